@@ -1,0 +1,1 @@
+"""The application: command line, data sets, runner, tracking, reports and studio."""

@@ -1,0 +1,1 @@
+"""Algorithms under test, and adapters for the user's own."""

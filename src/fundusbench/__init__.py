@@ -1,0 +1,1 @@
+"""Test retinal vessel segmenters on synthetic fundus photographs with exact truth."""

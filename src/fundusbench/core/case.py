@@ -1,0 +1,95 @@
+"""One eye: its photograph and whatever truth is known about it."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.floating[Any]]
+Point = tuple[float, float]
+
+LESION_KINDS = (
+    "microaneurysms",
+    "dot_haemorrhages",
+    "blot_haemorrhages",
+    "flame_haemorrhages",
+    "hard_exudates",
+    "cotton_wool_spots",
+    "laser_scars",
+    "drusen",
+)
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Disc and fovea as (x, y) in pixels, x being the column. Either may lie outside the picture."""
+
+    disc: Point
+    disc_radius: float
+    fovea: Point
+
+    @property
+    def side(self) -> str:
+        """The disc is nasal, so it lies to the right of the fovea in a right eye."""
+        return "right" if self.disc[0] > self.fovea[0] else "left"
+
+
+@dataclass(frozen=True)
+class Photo:
+    """All that a segmenter may see of a case."""
+
+    id: str
+    image: Image
+    fov: Mask
+
+
+@dataclass
+class Case:
+    """A photograph or a phantom with its truth.
+
+    Attributes:
+        image: RGB, (height, width, 3).
+        fov: The field of view.
+        masks: `vessels`, and where known `arteries`, `veins`, `centrelines`, `disc`, `cup`, each of
+            `LESION_KINDS`, `traced` (a phantom's simulated tracing) and `other_observer`.
+        maps: On vessel pixels, and 0 elsewhere: `width`, the true diameter in pixels, and `contrast`, the
+            share of green light that the centre line takes away.
+        parameters: A phantom's drawn values by key, such as `camera.noise`; they become table columns.
+        record: Everything drawn for a phantom, with its vessel graph, ready for JSON.
+        patient: Cases of one patient are resampled together.
+    """
+
+    id: str
+    image: Image
+    fov: Mask
+    masks: dict[str, Mask] = field(default_factory=dict)
+    maps: dict[str, Floats] = field(default_factory=dict)
+    landmarks: Landmarks | None = None
+    parameters: dict[str, float | str] = field(default_factory=dict)
+    record: dict[str, Any] = field(default_factory=dict)
+    patient: str | None = None
+
+    @property
+    def photo(self) -> Photo:
+        return Photo(self.id, self.image, self.fov)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Names the picture by its pixels, so that weights and atlases know it under any file name."""
+        return hashlib.sha256(np.ascontiguousarray(self.image).data).hexdigest()[:16]
+
+
+class Cases(Protocol):
+    """Cases that are made or read only when indexed. Small and picklable, so workers can be sent them."""
+
+    @property
+    def ids(self) -> list[str]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Case: ...

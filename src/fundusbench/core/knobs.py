@@ -1,0 +1,82 @@
+"""Config fields that carry their help, unit and range, for `--help`, the docs, `stress` and the studio."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fundusbench.core.errors import InputError
+
+# A number, [low, high] to draw per case, or None to let the atlas decide. Hydra cannot type that union.
+Drawn = Any
+
+
+@dataclass(frozen=True)
+class Knob:
+    """What a config field means.
+
+    Attributes:
+        bounds: Values outside are refused.
+        realistic: The part of `bounds` that clinics see, which `stress` searches.
+        drawn: Whether the field also takes `[low, high]`.
+        path: Whether the field names a file or folder.
+    """
+
+    help: str
+    unit: str = ""
+    bounds: tuple[float, float] | None = None
+    realistic: tuple[float, float] | None = None
+    choices: Sequence[Any] | None = None
+    drawn: bool = False
+    path: bool = False
+
+
+def knob(default: Any, help: str, **meaning: Any) -> Any:
+    """Declare a dataclass field; `meaning` holds `Knob`'s other attributes."""
+    metadata = {"knob": Knob(help, **meaning)}
+    if isinstance(default, list | dict):
+        return dataclasses.field(default_factory=default.copy, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def walk_knobs(config: Any, prefix: str = "") -> Iterator[tuple[str, Knob, Any]]:
+    """Yield the dotted key, meaning and value of each knob in a dataclass and those nested in it."""
+    for field in dataclasses.fields(config):
+        value = getattr(config, field.name)
+        if dataclasses.is_dataclass(value):
+            yield from walk_knobs(value, f"{prefix}{field.name}.")
+        elif "knob" in field.metadata:
+            yield prefix + field.name, field.metadata["knob"], value
+
+
+def check_knobs(config: Any, prefix: str = "") -> None:
+    """Refuse any value that its knob does not allow."""
+    for key, meaning, value in walk_knobs(config, prefix):
+        if value is None:
+            continue
+        if meaning.choices is not None and value not in meaning.choices:
+            raise InputError(f"{key} is {value!r}; expected one of {', '.join(map(str, meaning.choices))}.")
+        if meaning.bounds is not None and not _within(value, *meaning.bounds, meaning.drawn):
+            low, high = meaning.bounds
+            expected = f"a number from {low:g} to {high:g} {meaning.unit}".strip()
+            or_range = ", or [low,high] inside that range" if meaning.drawn else ""
+            raise InputError(f"{key} is {value!r}; expected {expected}{or_range}.")
+
+
+def _within(value: Any, low: float, high: float, drawn: bool) -> bool:
+    is_range = drawn and isinstance(value, list | tuple) and len(value) == 2
+    ends = list(value) if is_range else [value]
+    numeric = all(isinstance(end, int | float) and not isinstance(end, bool) for end in ends)
+    return numeric and low <= ends[0] <= ends[-1] <= high
+
+
+def draw(value: Drawn, rng: np.random.Generator, otherwise: float = 0.0) -> float:
+    """Settle a knob for one case. Always takes one random number, so that setting it moves nothing else."""
+    share = rng.random()
+    if value is None:
+        return float(otherwise)
+    if isinstance(value, list | tuple):
+        return float(value[0] + share * (value[1] - value[0]))
+    return float(value)
