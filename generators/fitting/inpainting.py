@@ -1,4 +1,4 @@
-"""Exemplar inpainting (Criminisi, Pérez and Toyama 2004), which takes vessels and disc out of a photograph."""
+"""Exemplar inpainting (Criminisi, Pérez and Toyama 2004), to take vessels and disc out of a photograph."""
 
 import heapq
 

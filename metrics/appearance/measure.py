@@ -7,7 +7,7 @@ CHANNELS = {"r": "red", "g": "green", "b": "blue"}
 
 @dataclass(frozen=True)
 class Measure:
-    """A measure's family (`morphology`, `contrast`, `colour` or `texture`), and its label and unit in tables."""
+    """The family is `morphology`, `contrast`, `colour` or `texture`; label and unit are for tables."""
 
     family: str
     label: str

@@ -11,7 +11,7 @@ from fundusbench.metrics.appearance.background import (
 )
 from fundusbench.metrics.appearance.measure import CHANNELS, Measure
 
-# The band named n holds detail of about 1/n of the field's diameter; "pixel" is the finest that the image has.
+# The band named n holds detail of about 1/n of the field; "pixel" is the finest that the image has.
 DIVISORS = (1024, 512, 256, 128, 64, 32, 16)
 BANDS = {"pixel": "at the pixel"} | {str(n): f"at 1/{n} of the field" for n in DIVISORS}
 TAIL = 0.01
