@@ -1,0 +1,1 @@
+"""Segmenters that wrap the user's own code, network, program or finished predictions."""

@@ -1,0 +1,118 @@
+"""`module:name` and `file.py:name`: where the user's function or class lives."""
+
+import difflib
+import importlib
+import importlib.util
+import symtable
+import sys
+from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
+
+from fundusbench.core.errors import InputError
+from fundusbench.segmenters.adapters.sources import code_files
+
+_EXPECTED = "expected module:name or file.py:name, such as my_model:segment"
+
+
+@dataclass(frozen=True)
+class Address:
+    """A name in a module.
+
+    Attributes:
+        module: Its dotted name.
+        roots: The folders that go first on the import path, as they would for a script.
+    """
+
+    file: Path
+    module: str
+    name: str
+    roots: list[Path]
+
+    @classmethod
+    def find(cls, call: str | None) -> Self:
+        """Locate the module without importing it."""
+        place, _, name = (call or "").rpartition(":")
+        if not place or not name:
+            raise InputError(f"segmenter.call is {call!r}; {_EXPECTED}.")
+        here = Path.cwd()
+        if not place.endswith(".py") and all(part.isidentifier() for part in place.split(".")):
+            return cls(_module_file(place, here), place, name, [here])
+        file = Path(place.removesuffix(".py") + ".py").expanduser().resolve()
+        if not file.is_file():
+            raise InputError(f"segmenter.call names {file}, but there is no such file; {_EXPECTED}.")
+        root = next(folder for folder in file.parents if not (folder / "__init__.py").is_file())
+        module = ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+        return cls(file, module, name, list(dict.fromkeys([root, file.parent, here])))
+
+    def files(self) -> set[Path]:
+        return code_files(self.file, self.roots)
+
+    def check(self) -> None:
+        """Refuse a name that the module cannot have. Her code is not run, since it may load a model."""
+        try:
+            source = importlib.util.decode_source(self.file.read_bytes())
+            names = list(symtable.symtable(source, str(self.file), "exec").get_identifiers())
+        except (SyntaxError, ValueError):
+            return  # A compiled module, or an error that importing it will show her.
+        may_have_more = any(sign in source for sign in ("import *", "globals()", "__getattr__"))
+        if self.name.partition(".")[0] not in names and not may_have_more:
+            raise self._missing(names)
+
+    def load(self) -> Any:
+        roots = [str(root) for root in self.roots]
+        sys.path[:] = roots + [entry for entry in sys.path if entry not in roots]
+        importlib.invalidate_caches()
+        self._forget_namesakes()
+        found: Any = self._import()
+        for part in self.name.split("."):
+            if not hasattr(found, part):
+                raise self._missing(dir(found))
+            found = getattr(found, part)
+        return found
+
+    def _import(self) -> ModuleType:
+        is_script = self.file.stem == self.module
+        if not is_script or not ("." in self.module or self.module in sys.stdlib_module_names):
+            return importlib.import_module(self.module)
+        # A script such as `model.v2.py` or `code.py` cannot be imported under its own name.
+        spec = importlib.util.spec_from_file_location("_segmenter_script", self.file)
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    def _forget_namesakes(self) -> None:
+        """A sweep over `v1/model.py` and `v2/model.py` must not get the first one's modules twice."""
+        for file in self.files():
+            for root in filter(file.is_relative_to, self.roots):
+                name = file.relative_to(root).parts[0].removesuffix(".py")
+                loaded = getattr(sys.modules.get(name), "__file__", None)
+                wanted = PathFinder.find_spec(name) if loaded else None
+                if wanted and wanted.origin != loaded and name not in sys.stdlib_module_names:
+                    for stale in [key for key in sys.modules if key.partition(".")[0] == name]:
+                        del sys.modules[stale]
+
+    def _missing(self, names: list[str]) -> InputError:
+        close = difflib.get_close_matches(self.name.rpartition(".")[2], names, n=1)
+        guess = f" Did you mean {close[0]}?" if close else ""
+        return InputError(f"segmenter.call names {self.name!r}, but {self.file} does not define it.{guess}")
+
+
+def _module_file(module: str, here: Path) -> Path:
+    top, *inner = module.split(".")
+    spec = PathFinder.find_spec(top, [str(here), *sys.path]) or importlib.util.find_spec(top)
+    places = list(spec.submodule_search_locations or []) if spec else []
+    if spec and spec.origin and not inner:
+        return Path(spec.origin)
+    for place in places if inner else []:
+        stem = Path(place, *inner)
+        for file in (stem / "__init__.py", stem.with_suffix(".py"), *stem.parent.glob(f"{stem.name}.*")):
+            if file.is_file():
+                return file
+    raise InputError(
+        f"segmenter.call names the module {module}, which is neither in {here} nor installed. "
+        "Run from its folder, or give its path: segmenter.call=path/to/file.py:name."
+    )

@@ -1,0 +1,197 @@
+"""`segmenter=command`: any program, given paths as arguments and never through a shell."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from fundusbench.core.case import Photo
+from fundusbench.core.errors import InputError
+from fundusbench.core.image_files import pair_by_id, write_png
+from fundusbench.core.knobs import knob
+from fundusbench.core.processes import kill_tree
+from fundusbench.core.roles import Segmenter
+from fundusbench.segmenters.adapters.predictions import FromFiles
+from fundusbench.segmenters.adapters.sources import (
+    code_files,
+    existing_weights,
+    hash_files,
+    hash_weights,
+    named_files,
+)
+
+_PLACEHOLDER = re.compile(r"\{(image|output|fov|weights|folder)\}")
+_SHELL_WORDS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "&"}
+_SHOWN_BYTES = 2000
+
+
+class ProgramFailed(RuntimeError):
+    """The user's program gave no output for a case."""
+
+
+@dataclass
+class Command(FromFiles):
+    """Any program, such as MATLAB or a container, run for each case or once for a folder of them."""
+
+    call: str | None = knob(
+        None,
+        "The command line, with {image} and {output} (else added at its end), {fov}, {weights}, {folder}.",
+    )
+    weights: str | None = knob(None, "A checkpoint, which is hashed and fills {weights}.", path=True)
+    per: str = knob(
+        "case", "With folder, it runs once, and the paths are folders.", choices=("case", "folder")
+    )
+    suffix: str = knob(".png", "The ending of each case's {output}, such as .npy for exact scores.")
+    exclusive: bool = knob(False, "Run one copy at a time, as a GPU or a licence needs.")  # type: ignore[misc]
+
+    def check(self, ids: list[str]) -> None:
+        words = self._words()
+        if not shutil.which(words[0]):
+            raise InputError(
+                f"segmenter.call starts with {words[0]!r}, which is neither on PATH nor an executable file. "
+                "Name a script's interpreter first, as in `python segment.py`."
+            )
+        if shell := _SHELL_WORDS.intersection(words):
+            raise InputError(
+                f"segmenter.call holds {shell.pop()!r}, but no shell runs it. Put the line in a script."
+            )
+        if bool(self.weights) != ("weights" in _placeholders(words)):
+            raise InputError("segmenter.weights and {weights} in segmenter.call need each other; give both.")
+        if self.weights:
+            existing_weights(self.weights)
+
+    def identity(self) -> dict[str, str]:
+        words = self._words()
+        files = set(named_files([shutil.which(words[0]), *(word.rpartition("=")[2] for word in words[1:])]))
+        for script in [file.resolve() for file in files if file.suffix == ".py"]:
+            files |= code_files(script, [script.parent])
+        hashes = {"code": hash_files(file.resolve() for file in files)}
+        return {**hashes, "weights": hash_weights(self.weights)} if self.weights else hashes
+
+    def segment(self, photo: Photo) -> NDArray[Any]:
+        with tempfile.TemporaryDirectory(prefix="fundusbench-") as scratch:
+            if self.per == "folder":
+                return self.segment_folder([photo], Path(scratch)).segment(photo)
+            self._write(photo, Path(scratch))
+            paths = _folders(Path(scratch))
+            paths["image"] /= _file_name(photo)
+            paths["fov"] /= _file_name(photo)
+            paths["output"] /= _file_name(photo, "." + self.suffix.lstrip("."))
+            failure, said = self._run(paths, Path(scratch))
+            if not failure and not paths["output"].is_file():
+                written = ", ".join(file.name for file in paths["output"].parent.iterdir())
+                failure = f"did not write {paths['output'].name}"
+                failure += f", but {written}; see segmenter.suffix" if written else ""
+            if failure:
+                raise ProgramFailed(f"{self._words()[0]} {failure}.{said}")
+            return self.read(paths["output"], photo)
+
+    def segment_folder(
+        self, photos: Iterable[Photo], scratch: Path, timeout: float | None = None
+    ) -> "Outputs":
+        """Run the program once on all photographs, allowing `timeout` seconds for each.
+
+        Returns:
+            A segmenter that reads the outputs, for as long as `scratch` exists.
+        """
+        scratch = scratch.absolute()
+        stems = []
+        for photo in photos:
+            self._write(photo, scratch)
+            stems.append(_file_name(photo, ""))
+        start = time.perf_counter()
+        failure, said = self._run(_folders(scratch), scratch, timeout * len(stems) if timeout else None)
+        seconds = (time.perf_counter() - start) / max(len(stems), 1)
+        ending = f"{self._words()[0]} {failure or 'ended'}.{said}"
+        try:
+            paths = pair_by_id(stems, scratch / "output", required=False)
+        except InputError as error:
+            paths, ending = {}, f"{ending}\n{error}"
+        if failure and len(paths) == len(stems):
+            paths = {}  # A failure that no missing file accounts for casts doubt on every output.
+        return Outputs(self, paths, ending, seconds)
+
+    def _words(self) -> list[str]:
+        splitter = shlex.shlex(self.call or "", posix=True)
+        splitter.whitespace_split, splitter.commenters = True, ""
+        splitter.escape = "" if os.name == "nt" else splitter.escape
+        try:
+            words = [os.path.expanduser(word) for word in splitter]  # noqa: PTH111
+        except ValueError as error:
+            raise InputError(f"segmenter.call cannot be split into arguments: {error}.") from None
+        if not words:
+            raise InputError(
+                'segmenter=command needs a command line: "segmenter.call=my_program {image} {output}".'
+            )
+        named = _placeholders(words)
+        missing = [] if "folder" in named else [name for name in ("image", "output") if name not in named]
+        return words + [f"{{{name}}}" for name in missing]
+
+    def _write(self, photo: Photo, scratch: Path) -> None:
+        folders = _folders(scratch)
+        for folder in folders.values():
+            folder.mkdir(parents=True, exist_ok=True)
+        write_png(folders["image"] / _file_name(photo), photo.image)
+        write_png(folders["fov"] / _file_name(photo), photo.fov)
+
+    def _run(self, paths: dict[str, Path], scratch: Path, timeout: float | None = None) -> tuple[str, str]:
+        """How the program failed, if it did, and the end of what it printed."""
+        values = {**paths, "folder": scratch, "weights": existing_weights(self.weights or ".")}
+        words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._words()]
+        with tempfile.TemporaryFile() as log:
+            process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            try:
+                failure = _describe_status(process.wait(timeout))
+            except subprocess.TimeoutExpired:
+                failure = f"timed out after {timeout:g} s"
+            finally:
+                if process.poll() is None:
+                    kill_tree(process.pid)
+                    process.wait()
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _SHOWN_BYTES))
+            said = log.read().decode(errors="replace").strip()
+        return failure, f" It printed:\n{said}" if said else ""
+
+
+@dataclass
+class Outputs(Segmenter):
+    """What a whole-folder run left. A case without an output fails alone, with the program's `ending`."""
+
+    command: Command
+    paths: dict[str, Path]
+    ending: str
+    seconds_per_case: float
+
+    def segment(self, photo: Photo) -> NDArray[Any]:
+        if not (path := self.paths.get(_file_name(photo, ""))):
+            raise ProgramFailed(f"No valid output for {photo.id}: {self.ending}")
+        return self.command.read(path, photo)
+
+
+def _placeholders(words: list[str]) -> set[str]:
+    return {name for word in words for name in _PLACEHOLDER.findall(word)}
+
+
+def _folders(scratch: Path) -> dict[str, Path]:
+    return {name: scratch / name for name in ("image", "fov", "output")}
+
+
+def _file_name(photo: Photo, suffix: str = ".png") -> str:
+    """The id, with whatever could end a string or start code in a MATLAB or R argument spelt as hex."""
+    return re.sub(r"[^\w.-]", lambda match: f"+{ord(match[0]):02x}", photo.id) + suffix
+
+
+def _describe_status(status: int) -> str:
+    if status < 0:
+        return f"was killed by a signal ({signal.strsignal(-status)})"
+    return f"exited with status {status}" if status else ""

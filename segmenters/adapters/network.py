@@ -1,0 +1,129 @@
+"""How a photograph becomes a network's input, and its output a score map."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fundusbench.core.case import Floats, Photo
+from fundusbench.core.errors import InputError
+from fundusbench.core.fov import fov_circle
+from fundusbench.core.knobs import knob
+from fundusbench.core.roles import Segmenter
+from fundusbench.segmenters.inference import Forward, resize, run_padded, run_tiled
+
+# Each input channel as a mixture of red, green and blue.
+COLOURS = {
+    "rgb": np.eye(3),
+    "bgr": np.eye(3)[::-1],
+    "green": np.array([[0, 1, 0]]),
+    "grey": np.array([[0.299, 0.587, 0.114]]),
+}
+
+
+@dataclass
+class Network(Segmenter):
+    """The keys that ONNX models and PyTorch modules share."""
+
+    size: list[int] | None = knob(None, "A network's input is resized to [height,width].", unit="pixels")
+    diameter: int | None = knob(
+        None, "Or resized until the field of view is this wide.", unit="pixels", bounds=(16, 16384)
+    )
+    tile: int | None = knob(None, "Feed the network square tiles.", unit="pixels", bounds=(8, 16384))
+    overlap: float = knob(0.25, "The share of a tile that its neighbour also covers.", bounds=(0, 0.9))
+    multiple: int = knob(32, "Pad a free-sized input to a multiple of this.", unit="pixels", bounds=(1, 1024))
+    colours: str = knob("rgb", "The channels that the network takes.", choices=tuple(COLOURS))
+    scale: float = knob(1.0, "The input's value for white, before mean and std.", bounds=(1e-6, 65535))
+    mean: list[float] = knob([0.0], "Subtracted from the input: one value, or one per channel.")
+    std: list[float] = knob([1.0], "Divides the input: one value, or one per channel.")
+    activation: str = knob("none", "Turns logits into scores.", choices=("none", "sigmoid", "softmax"))
+    channel: int | None = knob(
+        None, "The output channel that holds the target; default: the last of one or two.", bounds=(0, 1024)
+    )
+
+    def check(self, ids: list[str]) -> None:
+        if self.size is not None and (len(self.size) not in (1, 2) or min(self.size) < 1):
+            raise InputError(f"segmenter.size is {self.size}; expected [height,width] in pixels.")
+        if self.size and self.diameter:
+            raise InputError("segmenter.size and segmenter.diameter both resize the input; keep one.")
+        channels = len(COLOURS[self.colours])
+        for key, values in (("mean", self.mean), ("std", self.std)):
+            if len(values) not in (1, channels):
+                raise InputError(
+                    f"segmenter.{key} has {len(values)} values; expected one, or one for each of the "
+                    f"{channels} channels of segmenter.colours={self.colours}."
+                )
+        if min(self.std) <= 0:
+            raise InputError(f"segmenter.std is {self.std}; expected values above 0.")
+
+    def refuse_network_keys(self, reason: str) -> None:
+        """A key that changed nothing would make a sweep over it lie."""
+        defaults = Network()
+        for key in (field.name for field in dataclasses.fields(Network)):
+            if getattr(self, key) != getattr(defaults, key):
+                raise InputError(f"segmenter.{key} applies to PyTorch modules, but {reason}. Remove the key.")
+
+    def apply(self, forward: Forward, photo: Photo, fixed: tuple[int, int] | None = None) -> Floats:
+        """Score a photograph with a network, which may take only inputs of a `fixed` height and width."""
+        tile = (self.tile, self.tile) if self.tile else None
+        size = self._input_size(photo) or (None if tile else fixed)
+        image = resize(photo.image, size or photo.fov.shape)
+        planes = image @ (COLOURS[self.colours].T * self.scale / 255).astype(np.float32)
+        planes = (planes - np.float32(self.mean)) / np.float32(self.std)
+        planes = planes.transpose(2, 0, 1)
+        score = partial(self._score, forward)
+        if window := fixed or tile:
+            scores = run_tiled(score, planes, window, self.overlap)
+        else:
+            scores = run_padded(score, planes, 1 if self.size else self.multiple)
+        return resize(scores, photo.fov.shape).clip(0, 1)
+
+    def _input_size(self, photo: Photo) -> tuple[int, int] | None:
+        if self.size:
+            return self.size[0], self.size[-1]
+        if self.diameter:
+            factor = self.diameter / (2 * fov_circle(photo.fov)[2])
+            return round(photo.fov.shape[0] * factor), round(photo.fov.shape[1] * factor)
+        return None
+
+    def _score(self, forward: Forward, batch: Floats) -> Floats:
+        """From an input of (1, channels, height, width) to scores of (height, width)."""
+        from scipy.special import expit, softmax
+
+        raw = np.asarray(forward(batch), np.float32)
+        if raw.ndim not in (2, 3, 4) or min(raw.shape[-2:]) < 2:
+            raise InputError(
+                f"The network's output has shape {raw.shape}; expected (1, classes, height, width)."
+            )
+        classes = raw.reshape(-1, *raw.shape[-2:])
+        if (self.channel is None and len(classes) > 2) or (self.channel or 0) >= len(classes):
+            raise InputError(
+                f"The network's output has {len(classes)} channels. Name the target's with "
+                f"segmenter.channel, from 0 to {len(classes) - 1}."
+            )
+        if self.activation == "softmax":
+            if len(classes) == 1:
+                raise InputError("The softmax of one channel is always 1. Use segmenter.activation=sigmoid.")
+            classes = softmax(classes, axis=0)
+        scores = classes[-1 if self.channel is None else self.channel]
+        if self.activation == "sigmoid":
+            scores = expit(scores)
+        if scores.min() < -1e-4 or scores.max() > 1 + 1e-4:
+            remedy = "sigmoid" if len(classes) == 1 else "softmax"
+            raise InputError(
+                f"The network's output runs from {scores.min():.3g} to {scores.max():.3g}; expected scores "
+                f"in [0, 1]. For logits, add segmenter.activation={remedy}."
+            )
+        return _at_input_size(scores, batch.shape[-2:])
+
+
+def _at_input_size(scores: Floats, size: tuple[int, ...]) -> Floats:
+    """Enlarge a strided output. A cropped one, from unpadded convolutions, would be misplaced by that."""
+    strides = np.divide(size, scores.shape)
+    if strides.max() > 1 and not np.allclose(strides, strides.round(), rtol=0.002):
+        raise InputError(
+            f"The network turns {size[0]} × {size[1]} pixels into {scores.shape[0]} × {scores.shape[1]}; "
+            "expected the same size, or a whole fraction of it. Pad its output, or wrap it in a function."
+        )
+    return resize(scores, size)

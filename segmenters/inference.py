@@ -1,0 +1,64 @@
+"""Running networks on pictures: onnxruntime sessions, padding, tiling and resizing."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from fundusbench.core.case import Floats
+
+# A function of one input of (1, channels, height, width).
+Forward = Callable[[Floats], Floats]
+
+
+def open_session(model: bytes | str) -> Any:
+    """An onnxruntime session, on a GPU where its build has one, within this process's share of the cores."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 4  # Errors arrive as exceptions anyway.
+    local = ("CUDAExecutionProvider", "CPUExecutionProvider")
+    providers = [name for name in local if name in onnxruntime.get_available_providers()]
+    return onnxruntime.InferenceSession(model, options, providers=providers)
+
+
+def resize(array: NDArray[Any], size: tuple[int, ...]) -> Floats:
+    """To (height, width) in float32, averaging when it shrinks so that thin vessels do not alias."""
+    method = cv2.INTER_AREA if size[0] * size[1] < array.shape[0] * array.shape[1] else cv2.INTER_LINEAR
+    return cv2.resize(array.astype(np.float32, copy=False), size[::-1], interpolation=method)
+
+
+def run_padded(score: Forward, planes: Floats, multiple: int) -> Floats:
+    """Score planes of (channels, height, width) with a network that needs sizes to be a `multiple`."""
+    height, width = planes.shape[1:]
+    padded = _pad(planes, height + -height % multiple, width + -width % multiple)
+    return score(padded[None])[:height, :width]
+
+
+def run_tiled(score: Forward, planes: Floats, tile: tuple[int, int], overlap: float) -> Floats:
+    """Score overlapping tiles, trusting each most at its middle, where it sees the most around it."""
+    height, width = planes.shape[1:]
+    padded = _pad(planes, max(height, tile[0]), max(width, tile[1]))
+    trust = np.outer(*(np.hanning(side + 2)[1:-1] + 1e-3 for side in tile)).astype(np.float32)
+    total, weight = np.zeros((2, *padded.shape[1:]), np.float32)
+    for top in _starts(padded.shape[1], tile[0], overlap):
+        for left in _starts(padded.shape[2], tile[1], overlap):
+            rows, columns = slice(top, top + tile[0]), slice(left, left + tile[1])
+            total[rows, columns] += trust * score(np.ascontiguousarray(padded[None, :, rows, columns]))
+            weight[rows, columns] += trust
+    return (total / weight)[:height, :width]
+
+
+def _starts(length: int, side: int, overlap: float) -> list[int]:
+    return [*range(0, length - side, max(1, round(side * (1 - overlap)))), length - side]
+
+
+def _pad(planes: Floats, height: int, width: int) -> Floats:
+    margins = ((0, 0), (0, height - planes.shape[1]), (0, width - planes.shape[2]))
+    return np.ascontiguousarray(np.pad(planes, margins, mode="reflect"))

@@ -1,0 +1,191 @@
+import pickle
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+
+from fundusbench.core.case import Photo
+from fundusbench.core.errors import InputError
+from fundusbench.segmenters.adapters.python import Python
+
+IMAGE = np.random.default_rng(0).integers(0, 256, (40, 52, 3), np.uint8)
+PHOTO = Photo("a", IMAGE, IMAGE[..., 0] > 50)
+GREEN = IMAGE[..., 1]
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+    def write(name, text):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(textwrap.dedent(text))
+
+    yield write
+    for name, module in list(sys.modules.items()):
+        if str(tmp_path) in str(vars(module).get("__file__") or vars(module).get("__path__")):
+            del sys.modules[name]
+
+
+def segment(**keys):
+    segmenter = Python(**keys)
+    segmenter.check(["a"])
+    return segmenter.segment(PHOTO)
+
+
+@pytest.mark.parametrize(
+    ("file", "call"),
+    [
+        ("mine.py", "mine:f"),
+        ("mine.py", "mine.py:f"),
+        ("my models, é/net-2.py", "my models, é/net-2.py:f"),
+        ("model.v2.py", "model.v2.py:f"),
+        ("code.py", "code.py:f"),
+        ("models/mine.py", "models.mine:f"),
+    ],
+)
+def test_finds_a_function_by_module_or_path(write, file, call):
+    write(file, "def f(image, cut=0): return image[..., 1] < cut")
+    assert np.array_equal(segment(call=call, args={"cut": 90}), GREEN < 90)
+
+
+def test_a_file_in_a_package_may_import_relatively(write):
+    write("deep/pack/__init__.py", "")
+    write("deep/pack/cuts.py", "CUT = 70")
+    write("deep/pack/mine.py", "from .cuts import CUT\ndef f(image): return image[..., 1] < CUT")
+    assert np.array_equal(segment(call="deep/pack/mine.py:f"), GREEN < 70)
+
+
+def test_gives_the_field_of_view_to_those_who_ask(write):
+    write("mine.py", "def f(image, fov): return fov")
+    assert np.array_equal(segment(call="mine:f"), PHOTO.fov)
+
+
+def test_two_versions_with_the_same_file_names_stay_apart(write):
+    for version, cut in (("v1", 40), ("v2", 200)):
+        write(f"{version}/cuts.py", f"CUT = {cut}")
+        write(f"{version}/mine.py", "import cuts\ndef f(image): return image[..., 1] < cuts.CUT")
+    assert np.array_equal(segment(call="v1/mine.py:f"), GREEN < 40)
+    assert np.array_equal(segment(call="v2/mine.py:f"), GREEN < 200)
+
+
+@pytest.mark.parametrize(("parameter", "method"), [("weights", "__call__"), ("path", "predict")])
+def test_builds_a_class_once_with_arguments_and_checkpoint(write, parameter, method):
+    write("cut.txt", "60")
+    write(
+        "mine.py",
+        f"""
+        class Model:
+            built = 0
+            def __init__(self, {parameter}, extra):
+                Model.built += 1
+                self.cut = int(open({parameter}).read()) + extra
+            def {method}(self, image): return image[..., 1] < self.cut
+        """,
+    )
+    segmenter = Python(call="mine:Model", args={"extra": 5}, weights="cut.txt")
+    assert all(np.array_equal(segmenter.segment(PHOTO), GREEN < 65) for _ in range(2))
+    assert sys.modules["mine"].Model.built == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({}, "module:name"),
+        ({"call": "mine"}, "module:name"),
+        ({"call": "absent:f"}, "neither in"),
+        ({"call": "absent.py:f"}, "no such file"),
+        ({"call": "mine:segmnet"}, "Did you mean segment"),
+        ({"call": "mine:segment", "args": {"sigma": 2}}, "sigma"),
+        ({"call": "mine:segment", "weights": "absent.pt"}, "no such file"),
+        ({"call": "mine:segment", "weights": "mine.py"}, "no `weights` parameter"),
+        ({"call": "mine:segment", "tile": 64}, "segmenter.tile applies to PyTorch"),
+        ({"call": "mine:NUMBER"}, "expected a function"),
+    ],
+)
+def test_names_the_mistake(write, keys, message):
+    write("mine.py", "NUMBER = 1\ndef segment(image): return image[..., 1] < 9")
+    with pytest.raises(InputError, match=message):
+        segment(**keys)
+
+
+def test_her_code_runs_only_when_it_is_needed(write):
+    write("mine.py", "raise ZeroDivisionError\ndef f(image): ...")
+    segmenter = Python(call="mine:f")
+    segmenter.check(["a"])
+    segmenter.identity()
+    with pytest.raises(ZeroDivisionError):
+        segmenter.prepare()
+
+
+@pytest.mark.parametrize(
+    ("changed", "matters"),
+    [
+        *[
+            (name, True)
+            for name in ("mine.py", "near.py", "pack/far.py", "lib/added.py", "a.pt", "b.bin", "c.json")
+        ],
+        ("unrelated.py", False),
+    ],
+)
+def test_identity_follows_her_code_and_weights(write, changed, matters):
+    write("mine.py", "import numpy, near\ndef f(image):\n    import added\n    return open('a.pt')")
+    write("near.py", "from pack import far")
+    for name in ("pack/far.py", "lib/added.py", "a.pt", "b.bin", "c.json", "unrelated.py"):
+        write(name, "")
+    segmenter = Python(call="mine:f", weights="b.bin", args={"settings": "c.json"})
+    before = segmenter.identity()
+    with open(changed, "a") as file:  # noqa: PTH123
+        file.write("\n# changed")
+    assert (segmenter.identity() != before) == matters
+
+
+def test_a_live_function_travels_to_workers_and_has_an_identity():
+    def cutting_at(cut):
+        return Python.holding(lambda image: image[..., 1] < cut)
+
+    segmenter = cutting_at(80)
+    segmenter.prepare()
+    assert np.array_equal(pickle.loads(pickle.dumps(segmenter)).segment(PHOTO), GREEN < 80)
+    assert cutting_at(80).identity() == segmenter.identity() != cutting_at(81).identity()
+
+
+NET = """
+    import torch
+
+    class Net(torch.nn.Module):
+        def __init__(self, classes=1):
+            super().__init__()
+            self.mix = torch.nn.Conv2d(3, classes, 1)
+            self.dropout = torch.nn.Dropout()
+
+        def forward(self, x):
+            return self.dropout(self.mix(x))
+"""
+
+
+def save_checkpoint(wrap):
+    torch = pytest.importorskip("torch")
+    state = {"mix.weight": torch.tensor([0.0, -8, 0]).view(1, 3, 1, 1), "mix.bias": torch.tensor([4.0])}
+    torch.save(wrap(state), "net.pt")
+
+
+@pytest.mark.parametrize(
+    "wrap", [dict, lambda state: {"epoch": 3, "state_dict": {f"module.{k}": v for k, v in state.items()}}]
+)
+def test_loads_and_feeds_a_torch_module(write, wrap):
+    write("net.py", NET)
+    save_checkpoint(wrap)
+    scores = segment(call="net:Net", weights="net.pt", activation="sigmoid")
+    assert scores == pytest.approx(1 / (1 + np.exp(GREEN / 255 * 8 - 4)), abs=1e-5)
+
+
+def test_names_the_remedy_for_logits_and_for_another_checkpoint(write):
+    write("net.py", NET)
+    save_checkpoint(dict)
+    with pytest.raises(InputError, match="activation=sigmoid"):
+        segment(call="net:Net", weights="net.pt")
+    with pytest.raises(InputError, match="not a state dict of Net"):
+        segment(call="net:Net", weights="net.pt", args={"classes": 2})
