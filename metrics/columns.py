@@ -1,0 +1,53 @@
+"""From the names that users type to metrics, and to the columns that those fill."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fundusbench.core.errors import InputError
+from fundusbench.core.metric import Metric
+from fundusbench.core.plugins import offers
+
+
+class Column(NamedTuple):
+    """A metric, or one of its parts."""
+
+    metric: Metric
+    part: str | None = None
+
+
+def columns_of(name: str, metric: Metric) -> dict[str, Column]:
+    return {f"{name}_{part}": Column(metric, part) for part in metric.parts} or {name: Column(metric)}
+
+
+def installed_metrics() -> dict[str, Metric]:
+    return {name: offer.load() for name, offer in offers("metric").items()}
+
+
+def known_columns(names: Iterable[str]) -> dict[str, Column]:
+    """Those of a table's columns that hold scores."""
+    metrics = installed_metrics()
+    every = {key: column for item in metrics.items() for key, column in columns_of(*item).items()}
+    found = {}
+    for name in names:
+        varied = re.fullmatch(r"(.+)_(\d+(?:\.\d+)?)", name)
+        if name in every:
+            found[name] = every[name]
+        elif varied and varied[1] in metrics and (variant := metrics[varied[1]].variant):
+            found[name] = Column(variant(float(varied[2])))
+    return found
+
+
+def select_columns(names: Iterable[str]) -> dict[str, Column]:
+    """The columns of these metrics, each of which may also be named by itself."""
+    metrics, selected = installed_metrics(), {}
+    for name in names:
+        found = columns_of(name, metrics[name]) if name in metrics else known_columns([name])
+        if not found:
+            guess = "".join(
+                f" Did you mean {close}?" for close in difflib.get_close_matches(name.lower(), metrics, 1)
+            )
+            raise InputError(f"There is no metric {name!r}.{guess} `fundusbench list` shows them all.")
+        selected |= found
+    return selected

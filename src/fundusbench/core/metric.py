@@ -1,0 +1,111 @@
+"""What a metric is, and the pair of masks that it measures."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from fundusbench.core.case import Case, Floats, Mask
+
+T = TypeVar("T")
+Value = float | Mapping[str, float]
+
+
+class Counts(NamedTuple):
+    """Pixels by outcome."""
+
+    tp: int
+    fp: int
+    tn: int
+    fn: int
+
+
+@dataclass(eq=False)
+class Pair:
+    """A prediction and its reference. All arrays are (height, width).
+
+    Attributes:
+        prediction, reference: Both are empty outside `region`.
+        region: The pixels that count.
+        scores: The score map that `prediction` was cut from, or the mask itself.
+        case: The photograph and the rest of its truth.
+        target: The structure that is scored.
+        exact: False where the reference is a simulated tracing, which `case.maps` do not describe.
+    """
+
+    prediction: Mask
+    reference: Mask
+    region: Mask
+    scores: Floats | Mask
+    case: Case
+    target: str = "vessels"
+    exact: bool = True
+    _results: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def counts(self) -> Counts:
+        tp = int(np.count_nonzero(self.prediction & self.reference))
+        fp = int(np.count_nonzero(self.prediction)) - tp
+        fn = int(np.count_nonzero(self.reference)) - tp
+        return Counts(tp, fp, int(np.count_nonzero(self.region)) - tp - fp - fn, fn)
+
+    @property
+    def diagonal(self) -> float:
+        return math.hypot(*self.region.shape)
+
+    def shared(self, work: Callable[["Pair"], T]) -> T:
+        """`work(self)`, done once for all the metrics that need it."""
+        if work not in self._results:
+            self._results[work] = work(self)
+        return self._results[work]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score of one case: `metrics=`.
+
+    Attributes:
+        compute: Gives NaN where the score is undefined. A poor prediction must never be undefined, or it
+            would drop out of the mean.
+        better: Its direction.
+        range: Its lowest and highest value.
+        worst: What a failed case gets; by default the bad end of `range`, which must then be finite.
+        parts: If given, `compute` returns a value for each, and the columns are `NAME_PART`.
+        applies: Whether a case's truth supports it. Elsewhere it is undefined.
+        pooled: The same score of counts that were summed over cases.
+        variant: Builds the metric that `NAME_0.95` asks for.
+    """
+
+    compute: Callable[[Pair], Value]
+    help: str = ""
+    better: Literal["higher", "lower"] = "higher"
+    range: tuple[float, float] = (0.0, 1.0)
+    worst: float | Callable[[Pair], Value] | None = None
+    unit: str = ""
+    parts: tuple[str, ...] = ()
+    applies: Callable[[Pair], bool] = lambda pair: True
+    pooled: Callable[[Counts], float] | None = None
+    variant: Callable[[float], "Metric"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.better not in ("higher", "lower"):
+            raise ValueError(f"better is {self.better!r}; expected 'higher' or 'lower'.")
+        if self.worst is None and not math.isfinite(self._bad_end):
+            raise ValueError(f"A metric of range {self.range} must declare its worst value.")
+
+    @property
+    def _bad_end(self) -> float:
+        return self.range[0 if self.better == "higher" else 1]
+
+    def worst_of(self, pair: Pair) -> Value:
+        if self.worst is None:
+            return self._bad_end
+        return self.worst(pair) if callable(self.worst) else self.worst
+
+
+def ratio(part: float, whole: float) -> float:
+    """Undefined where there is nothing to count."""
+    return part / whole if whole else math.nan
