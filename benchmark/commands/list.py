@@ -1,0 +1,47 @@
+"""List generators, data sets, segmenters, metrics and experiments, with the plugin each came from."""
+
+from dataclasses import dataclass
+
+from fundusbench.benchmark.config.overrides import experiments, read_yaml, suggest
+from fundusbench.benchmark.config.parts import presets
+from fundusbench.benchmark.console import print_table
+from fundusbench.core import plugins
+from fundusbench.core.errors import InputError
+from fundusbench.core.knobs import knob
+
+_TITLES = {
+    "generator": "Generators (generator=NAME)",
+    "stage": "Stages (generator.SLOT=NAME)",
+    "dataset": "Data sets (dataset=NAME)",
+    "segmenter": "Segmenters (segmenter=NAME)",
+    "metric": "Metrics (metrics=[NAME,NAME])",
+    "experiment": "Experiments (experiment=NAME)",
+}
+
+
+@dataclass
+class Config:
+    arguments: list[str] = knob([], "Only these kinds, as in `fundusbench list segmenters`.")
+
+
+def main(config: Config) -> None:
+    kinds = [word.removesuffix("s") for word in config.arguments] or list(_TITLES)
+    for kind in kinds:
+        if kind not in _TITLES:
+            known = [f"{each}s" for each in _TITLES]
+            raise InputError(f"There is no list of {kind}s.{suggest(kind, known)} Known: {', '.join(known)}.")
+    for kind in kinds:
+        print_table(_experiments() if kind == "experiment" else _parts(kind), _TITLES[kind])
+
+
+def _parts(kind: str) -> list[dict[str, str]]:
+    rows = [{"name": name, "plugin": offer.plugin} for name, offer in plugins.offers(kind).items()]
+    return rows + [{"name": name, "plugin": "fundusbench (preset)"} for name in presets(kind)]
+
+
+def _experiments() -> list[dict[str, str]]:
+    contents = {name: read_yaml(path) for name, path in experiments().items()}
+    return [
+        {"name": name, "command": content.get("command", "any"), "about": content.get("about", "")}
+        for name, content in contents.items()
+    ]

@@ -1,0 +1,39 @@
+"""Log results to MLflow that could not be logged when they were made.
+
+Usage: fundusbench log OUT [OUT ...] [tracking.uri=...]
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fundusbench.benchmark.config.schema import Tracking
+from fundusbench.core.errors import InputError
+from fundusbench.core.knobs import knob
+
+
+@dataclass
+class Config:
+    arguments: list[str] = knob([], "Result folders, models or atlases.")
+    tracking: Tracking = field(default_factory=Tracking)
+
+
+def main(config: Config) -> int:
+    from fundusbench.benchmark.tracking.tracker import Tracker, read_pending
+
+    if not config.arguments:
+        raise InputError("Name the results to log: fundusbench log OUT.")
+    status = 0
+    for out in (Path(word).expanduser().absolute() for word in config.arguments):
+        if not out.exists():
+            raise InputError(f"There are no results at {out}.")
+        if not (entries := read_pending(out)):
+            print(f"Nothing in {out} waits to be logged.")
+            continue
+        with Tracker(config.tracking) as tracker:
+            for child in entries[:-1]:
+                tracker.log_child(child, entries[-1])
+            if run_id := tracker.finish(entries[-1], out):
+                print(tracker.describe(run_id))
+            else:
+                status = 1
+    return status

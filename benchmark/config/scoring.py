@@ -1,0 +1,52 @@
+"""The keys of a run: which segmenter is scored on the cases, how, and on which machines."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from fundusbench.benchmark.config.cases import CasesConfig
+from fundusbench.benchmark.config.schema import group
+from fundusbench.core.knobs import knob
+from fundusbench.core.roles import Segmenter
+
+if TYPE_CHECKING:
+    from fundusbench.metrics.scoring import Scoring
+
+
+@dataclass
+class ScoringConfig(CasesConfig):
+    segmenter: Segmenter = group("segmenter", "log_ann")
+    metrics: list[str] | None = knob(
+        None, "Names from `fundusbench list`, as in [dice,hd95]; default: the usual."
+    )
+    threshold: float | None = knob(
+        None, "Where a score map is cut; default: the segmenter's own, else 0.5.", bounds=(0, 1)
+    )
+    target: str = knob(
+        "vessels", "The structure scored: vessels, arteries, veins, disc, cup or a lesion kind."
+    )
+    truth: str = knob(
+        "exact", "On phantoms: the geometry, or a simulated tracing.", choices=("exact", "traced")
+    )
+    region: str = knob("fov", "Count pixels in the field of view, or everywhere.", choices=("fov", "image"))
+    timeout: float = knob(
+        600.0, "A case that takes the segmenter longer fails.", unit="seconds", bounds=(0.001, 1e6)
+    )
+
+    def scoring(self) -> "Scoring":
+        from fundusbench.metrics.scoring import Scoring
+
+        threshold = self.segmenter.threshold() if self.threshold is None else self.threshold
+        return Scoring(self.metrics and tuple(self.metrics), threshold, self.target, self.truth, self.region)
+
+
+@dataclass
+class Engine:
+    name: str = knob(
+        "local", "This machine, or a cluster; engine=dask is short for it.", choices=("local", "dask")
+    )
+    address: str | None = knob(None, "A Dask scheduler, as tcp://host:8786; default: start one on 127.0.0.1.")
+
+
+@dataclass
+class RunConfig(ScoringConfig):
+    engine: Engine = field(default_factory=Engine)

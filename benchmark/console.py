@@ -1,0 +1,65 @@
+"""What a command shows in the terminal: progress, tables and warnings."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fundusbench.benchmark.tables import Rows, as_records, format_cell
+
+Track = Callable[[Iterable[Any], str, int | None], Iterator[Any]]
+
+
+def warn(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def print_table(rows: Rows, title: str | None = None) -> None:
+    """Print rows, with numbers to the right. No cell is cut, and none is read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    columns, records = as_records(rows)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for column in columns:
+        is_text = any(isinstance(record.get(column), str) for record in records)
+        table.add_column(Text(column), justify="left" if is_text else "right", overflow="fold")
+    for record in records:
+        table.add_row(*(Text(format_cell(record.get(column))) for column in columns))
+    console = Console(width=None if sys.stdout.isatty() else 240)
+    if title:
+        console.print(Text(title, style="bold"), soft_wrap=True)
+    console.print(table)
+    console.print()
+
+
+@contextmanager
+def progress_bars() -> Iterator[Track]:
+    """A function that passes items through while a bar follows them. Logs and pipes get no bar."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    bars = Progress(*columns, TimeRemainingColumn(), console=console, transient=True, refresh_per_second=4)
+
+    def track(items: Iterable[Any], label: str, total: int | None) -> Iterator[Any]:
+        if console.is_terminal:
+            bars.start()
+        task = bars.add_task(label, total=total)
+        try:
+            for item in items:
+                bars.advance(task)
+                yield item
+        finally:
+            bars.remove_task(task)
+            if not bars.tasks and console.is_terminal:
+                bars.stop()
+
+    try:
+        yield track
+    finally:
+        if console.is_terminal:
+            bars.stop()

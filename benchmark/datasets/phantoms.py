@@ -1,0 +1,47 @@
+"""`dataset=phantoms`: cases that the generator makes when they are asked for."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from fundusbench.core.case import Case
+from fundusbench.core.knobs import knob
+from fundusbench.core.roles import Dataset, Generator, Request
+
+DEFAULT_COUNT = 16
+
+
+@dataclass
+class PhantomSet(Dataset):
+    """Synthetic eyes with exact truth, made by `generator`."""
+
+    real: ClassVar[bool] = False
+
+    split: str | None = knob(
+        None, "Two disjoint streams; default: train for `train`, else test.", choices=("train", "test")
+    )
+    first: int = knob(0, "The number of the first phantom.", bounds=(0, 10**12))
+
+    def open(self, request: Request) -> "PhantomCases":
+        split = self.split or ("train" if request.training else "test")
+        numbers = range(self.first, self.first + (request.n or DEFAULT_COUNT))
+        return PhantomCases(request.generator, request.seed, split, numbers)
+
+
+@dataclass(frozen=True)
+class PhantomCases:
+    generator: Generator
+    seed: int
+    split: str
+    numbers: range
+
+    @property
+    def ids(self) -> list[str]:
+        return [f"{number:04d}" for number in self.numbers]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: int) -> Case:
+        case = self.generator.make(self.seed, self.numbers[index], self.split)
+        case.id = f"{self.numbers[index]:04d}"
+        return case

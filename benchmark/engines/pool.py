@@ -1,0 +1,104 @@
+"""Streams work through the cores of this machine."""
+
+import itertools
+import os
+import queue
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
+
+from fundusbench.benchmark.console import progress_bars
+from fundusbench.benchmark.engines.worker import Parcel, Worker, WorkerLost
+from fundusbench.core.roles import Mapper
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def usable_cores() -> int:
+    """Within the affinity mask and any container's quota."""
+    if os.cpu_count() == 1:
+        return 1
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+class Pool:
+    """Worker processes, each driven by a thread. They start when first needed, and end with the block."""
+
+    def __init__(self, size: int | None = None) -> None:
+        self.size = size or usable_cores()
+        self._workers = [Worker() for _ in range(self.size)]
+        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(self.size)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+
+    def run(self, task: Callable[[Worker, T], R], items: Iterable[T], ordered: bool = True) -> Iterator[R]:
+        """Yield `task(worker, item)` for each item. Only a few are under way, so memory stays flat."""
+        futures = (self._threads.submit(self._with_worker, task, item) for item in items)
+        under_way: list[Future[R]] = list(itertools.islice(futures, 2 * self.size))
+        try:
+            while under_way:
+                finished = wait(under_way[:1] if ordered else under_way, return_when=FIRST_COMPLETED).done
+                first = next(future for future in under_way if future in finished)
+                under_way.remove(first)
+                under_way += itertools.islice(futures, 1)
+                yield first.result()
+        finally:
+            for future in under_way:
+                future.cancel()
+
+    def _with_worker(self, task: Callable[[Worker, T], R], item: T) -> R:
+        worker = self._idle.get()
+        try:
+            return task(worker, item)
+        finally:
+            self._idle.put(worker)
+
+
+@contextmanager
+def parallel(workers: int | None, label: str = "Working") -> Iterator[Mapper]:
+    """A `map` that runs on `workers` processes, with a progress bar. Closures and lambdas are fine.
+
+    The function is sent to each process once, so bind large shared values to it, and keep the items small.
+    """
+    with Pool(workers) as pool, progress_bars() as track:
+
+        def mapper(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+            total = len(items) if isinstance(items, Sized) else None
+            results = _here(function, items) if pool.size == 1 else _spread(pool, function, items)
+            return track(results, label, total)
+
+        yield mapper
+
+
+def _here(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    from threadpoolctl import threadpool_limits
+
+    for item in items:
+        with threadpool_limits(1):  # As in a worker, so that sums round the same way.
+            result = function(item)
+        yield result
+
+
+def _spread(pool: Pool, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    parcel = Parcel.of(function)
+    try:
+        yield from pool.run(lambda worker, item: worker.call(_invoke, parcel, item), items)
+    except WorkerLost as error:
+        raise OSError(f"A worker {error}. Try fewer workers.") from None
+
+
+def _invoke(function: Callable[[T], R], item: T) -> R:
+    return function(item)

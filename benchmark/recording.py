@@ -1,0 +1,110 @@
+"""The frame round a command's work: it guards `out`, saves the config, and logs the MLflow run."""
+
+import platform
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fundusbench.benchmark.config.overrides import flatten
+from fundusbench.benchmark.config.reference import as_typed
+from fundusbench.benchmark.config.saving import digest, essentials, save_config
+from fundusbench.benchmark.config.schema import CommandConfig
+from fundusbench.benchmark.console import warn
+from fundusbench.benchmark.outputs import claim_file, claim_folder, shelve
+from fundusbench.benchmark.tracking.entry import Entry
+from fundusbench.benchmark.tracking.store import without_password
+from fundusbench.benchmark.tracking.tracker import Tracker
+
+_LIBRARIES = ("fundusbench", "numpy", "scipy", "numba", "opencv-python-headless", "scikit-image")
+_LARGEST_ARTIFACT = 200 * 2**20
+
+
+@dataclass
+class Record:
+    """What a command fills in as it works.
+
+    Attributes:
+        out: The folder to write in, or the file to write.
+        files: Artifacts besides `out`, or besides the files directly in it.
+        notices: What the user must know, such as a leak. They are printed and logged.
+        photos: Whether the files show real eyes. A server then gets no pictures unless the user asks.
+    """
+
+    out: Path
+    metrics: dict[str, float] = field(default_factory=dict)
+    files: list[Path] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    photos: bool = False
+    failed: bool = False
+
+
+@contextmanager
+def recording(config: CommandConfig, command: str, suffix: str | None = None) -> Iterator[Record]:
+    """Claim `out`, a folder, or a file if a `suffix` is given. If the block ends well, log and announce it."""
+    values = essentials(config)
+    with ExitStack() as stack:
+        if suffix:
+            out = claim_file(config.out, command, suffix)
+        else:
+            out = stack.enter_context(claim_folder(config.out, command, {digest(values): 0}))
+            if (out / "config.yaml").exists():
+                warn(f"The earlier results are kept in {shelve(out)}.")
+        tracker = stack.enter_context(Tracker(config.tracking))
+        entry = new_entry(command, config.name or command, values)
+        record = Record(out)
+        yield record
+        if not suffix:
+            save_config(out / "config.yaml", values)
+        entry.metrics = {key: float(value) for key, value in record.metrics.items() if value is not None}
+        entry.files = [*artifacts(out), *map(str, record.files)]
+        entry.photos, entry.status = record.photos, "FAILED" if record.failed else "FINISHED"
+        entry.tags |= notice_tags(record.notices)
+        conclude(tracker, entry, out, record.notices)
+
+
+def new_entry(command: str, name: str, values: dict[str, Any]) -> Entry:
+    """A run with a config's `values` as its parameters, and the versions as its tags."""
+    params = {key: as_typed(value) for key, value in flatten(values).items() if value is not None}
+    tags = {"command": command, **{f"version.{key}": value for key, value in versions().items()}}
+    return Entry(name, params, tags=tags)
+
+
+def notice_tags(notices: list[str]) -> dict[str, str]:
+    """The UI shows the second of these as the run's description."""
+    return dict.fromkeys(("notice", "mlflow.note.content"), "\n\n".join(notices)) if notices else {}
+
+
+def artifacts(out: Path) -> list[str]:
+    paths = sorted(out.glob("[!.]*")) if out.is_dir() else [out]
+    return [str(path) for path in paths if path.is_file() and path.stat().st_size <= _LARGEST_ARTIFACT]
+
+
+def conclude(tracker: Tracker, entry: Entry, out: Path, notices: list[str]) -> str | None:
+    """Say what must be known and where everything is. Returns the run's id."""
+    for notice in notices:
+        print(f"Note: {notice}")
+    print(f"Results: {out}")
+    for file in entry.files:
+        if file.endswith("report.html"):
+            print(f"Report:  {file}")
+    sys.stdout.flush()
+    if run_id := tracker.finish(entry, out):
+        print(tracker.describe(run_id))
+    return run_id
+
+
+def command_line(command: str, words: list[str]) -> str:
+    """A line that a shell reads back as these words."""
+    return without_password(shlex.join(["fundusbench", command, *words]))
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Of everything that can change a phantom or a score."""
+    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}

@@ -1,0 +1,86 @@
+"""The page that every report shares, and the blocks that go on it.
+
+Each function returns `Markup`. Plain strings are always escaped, so users' text stays text.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
+
+from fundusbench.benchmark.recording import versions
+from fundusbench.benchmark.tables import Rows, as_records, format_cell
+from fundusbench.core.archive import write_atomically
+
+
+def write_page(
+    path: Path, title: str, blocks: Iterable[Markup], notices: Iterable[str] = (), lead: str = ""
+) -> None:
+    """Write a self-contained page. `lead` is the line under the title."""
+    version = versions()["fundusbench"]
+    page = render("page.html", title=title, blocks=blocks, notices=notices, lead=lead, version=version)
+    write_atomically(path, page.encode(errors="backslashreplace"))
+
+
+def render(template: str, **values: Any) -> Markup:
+    return Markup(_templates().get_template(template).render(values))
+
+
+def heading(title: str, level: int = 2) -> Markup:
+    return Markup("<h{0}>{1}</h{0}>").format(level, title)
+
+
+def paragraph(text: str) -> Markup:
+    return Markup("<p>{}</p>").format(text)
+
+
+def code(text: str) -> Markup:
+    return Markup("<pre>{}</pre>").format(text)
+
+
+def folded(title: str, *blocks: Markup) -> Markup:
+    """Blocks that show when the title is clicked."""
+    return Markup("<details><summary>{}</summary>{}</details>").format(title, Markup().join(blocks))
+
+
+def gallery(figures: Iterable[Markup], columns: int = 3) -> Markup:
+    grid = Markup('<div class="gallery" style="grid-template-columns: repeat({}, 1fr)">{}</div>')
+    return grid.format(columns, Markup().join(figures))
+
+
+def legend(colours: Mapping[str, str]) -> Markup:
+    """Names beside their CSS colours, for a paragraph or a caption."""
+    key = Markup('<span class="key"><i style="background: {}"></i>{}</span>')
+    return Markup(" ").join(key.format(colour, name) for name, colour in colours.items())
+
+
+def table(rows: Rows, caption: str = "") -> Markup:
+    """A DataFrame without its index, or mappings from column to value. A pair is shown as an interval."""
+    columns, records = as_records(rows)
+    texts = {column for column in columns if any(isinstance(row.get(column), str) for row in records)}
+
+    def line(tag: str, cells: Mapping[str, Any]) -> Markup:
+        cell = Markup("<{0}{1}>{2}</{0}>")
+        return Markup("<tr>{}</tr>").format(
+            Markup().join(
+                cell.format(tag, "" if name in texts else Markup(' class="number"'), _shown(cells.get(name)))
+                for name in columns
+            )
+        )
+
+    lines = [line("th", {name: name for name in columns}), *(line("td", record) for record in records)]
+    frame = Markup('<div class="scroll"><table><caption>{}</caption>{}</table></div>')
+    return frame.format(caption, Markup("\n").join(lines))
+
+
+def _shown(value: Any) -> str:
+    return value if isinstance(value, str) else format_cell(value)
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("fundusbench.benchmark.reports")
+    return Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)

@@ -1,0 +1,67 @@
+"""Photographs, error overlays and Matplotlib figures, inlined in a page."""
+
+import base64
+import io
+from typing import Any
+
+import cv2
+import numpy as np
+from markupsafe import Markup
+from numpy.typing import NDArray
+
+from fundusbench.benchmark.reports.page import legend
+from fundusbench.core.case import Image, Mask
+
+# Told apart with any colour vision, and from the orange of a fundus.
+FOUND, MISSED, FALSE = (255, 255, 255), (0, 170, 255), (255, 225, 0)
+ERROR_LEGEND = legend({"found": f"rgb{FOUND}", "missed": f"rgb{MISSED}", "false": f"rgb{FALSE}"})
+
+
+def shrink(image: NDArray[np.uint8], width: int) -> NDArray[np.uint8]:
+    """At most this many pixels wide."""
+    height, full = image.shape[:2]
+    size = (width, max(1, round(height * width / full)))
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA) if full > width else image
+
+
+def paint(image: Image, layers: list[tuple[Mask, tuple[int, int, int]]], width: int = 900) -> Image:
+    """The dimmed photograph, at most `width` wide, with each mask in its RGB colour, the last on top."""
+    canvas = cv2.convertScaleAbs(image, alpha=0.55)
+    for mask, colour in layers:
+        canvas.reshape(-1, 3)[np.flatnonzero(mask)] = colour
+    return shrink(canvas, width)
+
+
+def error_overlay(image: Image, prediction: Mask, truth: Mask, region: Mask, width: int = 900) -> Image:
+    """What was found, missed and falsely marked inside `region`, in the colours of `ERROR_LEGEND`."""
+    marked, true = prediction & region, truth & region
+    return paint(image, [(true, MISSED), (marked, FALSE), (marked & true, FOUND)], width)
+
+
+def encode(image: NDArray[Any], width: int = 900, lossless: bool = False) -> bytes:
+    """An RGB or grey uint8 picture, or a mask, as JPEG or PNG."""
+    pixels = shrink(image.astype(np.uint8) * 255 if image.dtype == bool else image, width)
+    pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+    if lossless:
+        return bytes(cv2.imencode(".png", pixels)[1])
+    return bytes(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])[1])
+
+
+def picture(
+    image: NDArray[Any] | bytes, caption: str = "", width: int = 900, lossless: bool = False
+) -> Markup:
+    """An array, or what `encode` made of one."""
+    content = image if isinstance(image, bytes) else encode(image, width, lossless)
+    return _inline(content, "png" if content.startswith(b"\x89PNG") else "jpeg", caption)
+
+
+def figure(drawing: Any, caption: str = "") -> Markup:
+    """A `matplotlib.figure.Figure`, as SVG. Draw no photograph in it: charts go to any MLflow server."""
+    buffer = io.BytesIO()
+    drawing.savefig(buffer, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None})
+    return _inline(buffer.getvalue(), "svg+xml", caption)
+
+
+def _inline(content: bytes, kind: str, caption: str) -> Markup:
+    frame = Markup('<figure><img alt="" src="data:image/{};base64,{}"><figcaption>{}</figcaption></figure>')
+    return frame.format(kind, base64.b64encode(content).decode(), caption)

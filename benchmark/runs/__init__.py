@@ -1,0 +1,1 @@
+"""Scoring segmenters: jobs, the rows that they give, and result folders."""

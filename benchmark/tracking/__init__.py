@@ -1,0 +1,1 @@
+"""Logging finished work to MLflow."""

@@ -1,0 +1,5 @@
+"""`python -m fundusbench`."""
+
+from fundusbench.benchmark.cli import main
+
+raise SystemExit(main())
