@@ -1,0 +1,62 @@
+"""What `fit` learns from a set of photographs, and phantoms are drawn from."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+from fundusbench.core.archive import Arrays, load_archive, save_archive
+from fundusbench.core.case import Floats
+
+FORMAT = 1
+BUILT_IN = Path(__file__).with_name("builtin.atlas")
+_GROUPS = ("traits", "tiles", "pixels")
+
+
+@dataclass(eq=False)
+class Atlas:
+    """One camera and its patients.
+
+    Attributes:
+        size: Width and height of the source's photographs.
+        width: The phantoms' default width.
+        traits: For each name in `TRAITS`, a row per source photograph.
+        tiles: The arrays of a `TileDictionary`.
+        pixels: Empty, unless fitted with `pixels=true`: `backgrounds`, and the vessels as `tree_<row>`.
+        seen: Fingerprints of the source's photographs.
+        notes: Its credit, and how it was fitted.
+    """
+
+    size: tuple[int, int]
+    width: int
+    traits: dict[str, Floats]
+    tiles: Arrays
+    pixels: Arrays = field(default_factory=dict)
+    seen: list[str] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.traits["field"])
+
+    def save(self, path: Path) -> None:
+        header = {"size": self.size, "width": self.width, "seen": self.seen, "notes": self.notes}
+        arrays = {f"{group}/{name}": a for group in _GROUPS for name, a in getattr(self, group).items()}
+        save_archive(path, "atlas", FORMAT, header, arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        header, arrays = load_archive(path, "atlas", FORMAT)
+        for key, array in arrays.items():
+            group, name = key.split("/")
+            header.setdefault(group, {})[name] = array
+        return cls(**{**header, "size": tuple(header["size"])})
+
+
+def open_atlas(path: Path) -> Atlas:
+    """Read an atlas once per process, and again if its file has changed."""
+    return _open(path, path.stat().st_mtime_ns if path.is_file() else 0)
+
+
+@lru_cache(maxsize=4)
+def _open(path: Path, modified: int) -> Atlas:
+    return Atlas.load(path)

@@ -1,0 +1,40 @@
+"""The correspondence map: the fundus's smooth colour, as low-order coefficients or as real backgrounds."""
+
+import cv2
+import numpy as np
+
+from fundusbench.core.case import Floats, Image
+from fundusbench.generators.frame import Frame, Places, View
+from fundusbench.generators.traits import FOVEA_DISTANCE
+
+_DEGREE = 5
+_BELLS = ((FOVEA_DISTANCE, 0.3), (FOVEA_DISTANCE, 0.7), (FOVEA_DISTANCE, 1.6), (0.0, 1.2), (0.0, 2.4))
+MACULA_TERMS = slice(1, 4)
+VIGNETTE_POWERS = (2, 6, 24)
+
+# The grid on which real backgrounds are co-registered: 26 mm square, about the papillomacular bundle.
+REGISTERED = Frame(View("left", 26.0, FOVEA_DISTANCE / 2, 0.0, (0.5, 0, 0, 1, 1), 1.0), 520, 520)
+DETAIL_STEP = (
+    1 / 256
+)  # what the coefficients leave of a background is stored as int8, in these steps of log RGB
+
+
+def colour_terms(places: Places, view: View) -> Floats:
+    """A constant, bells on fovea and disc, and Chebyshev polynomials over the field: (..., terms)."""
+    offset = (places - view.centre) / (view.field / 2)
+    offset = offset / np.maximum(np.abs(offset), 1)
+    across, down = (np.polynomial.chebyshev.chebvander(axis, _DEGREE) for axis in (offset.real, offset.imag))
+    bells = [np.exp(-0.5 * (np.abs(places - at) / sigma) ** 2) for at, sigma in _BELLS]
+    products = [across[..., i] * down[..., j] for i in range(_DEGREE + 1) for j in range(_DEGREE + 1 - i)]
+    return np.stack([products[0], *bells, *products[1:]], axis=-1)
+
+
+def vignette_terms(eccentricity: Floats) -> Floats:
+    return np.minimum(eccentricity, 1)[..., None] ** np.array(VIGNETTE_POWERS)
+
+
+def resample(image: Floats | Image, source: Frame, target: Frame) -> Floats:
+    """A picture of the retina in one frame, as another frame sees it."""
+    pixels = source.to_pixels(target.places())
+    columns, rows = pixels.real.astype(np.float32), pixels.imag.astype(np.float32)
+    return cv2.remap(image.astype(np.float32), columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)

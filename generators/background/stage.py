@@ -1,0 +1,155 @@
+"""The background stage: a correspondence map, textured by quilting at several scales."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from fundusbench.core.case import Floats
+from fundusbench.core.errors import InputError
+from fundusbench.core.image_files import read_photo
+from fundusbench.core.knobs import Drawn, draw, knob
+from fundusbench.core.roles import hash_file
+from fundusbench.core.seeds import stream
+from fundusbench.generators.background.colour_map import (
+    DETAIL_STEP,
+    MACULA_TERMS,
+    REGISTERED,
+    colour_terms,
+    resample,
+)
+from fundusbench.generators.background.layers import CHOROID_CELL, choroid, striation
+from fundusbench.generators.background.quilting import quilt
+from fundusbench.generators.background.tiles import dictionary_of
+from fundusbench.generators.frame import Frame
+from fundusbench.generators.stage import Canvas, Eye, Record, Stage, draw_seed, multiple
+from fundusbench.generators.traits import FOVEA_DISTANCE, TEXTURE_CELLS
+
+_THESIS_WEIGHTS = (0.1, 1.5, 3.0)
+_MAP_CELL = 0.2
+_MELANIN = np.array([-0.55, -0.3, -0.12])  # change of log RGB per unit of pigment
+_CHOROID_COLOUR = np.array([1.0, 0.25, -0.1])
+_FIBRE_COLOUR = np.array([0.25, 1.0, 1.5])
+
+
+@dataclass
+class Background(Stage):
+    """Colour, macula, choroid, nerve fibres and fine texture."""
+
+    pigment: Drawn = knob(
+        0.0,
+        "Darker (+) or lighter (−) than the atlas.",
+        unit="steps",
+        bounds=(-1, 2),
+        realistic=(-0.4, 1.2),
+        drawn=True,
+    )
+    texture: Drawn = multiple("Strength of the quilted texture.", 5, (0.5, 2))
+    choroid: Drawn = multiple("Visibility of the choroid's bands (tessellation).", 8, (0, 3))
+    fibres: Drawn = multiple("Sheen and striation of the nerve fibres.", 8, (0, 3))
+    macula: Drawn = multiple("Darkness of the macula.", 3, None)
+    reflex: Drawn = knob(None, "Brightness of the foveal reflex.", unit="share", bounds=(0, 1), drawn=True)
+    thesis: bool = knob(False, "Quilt once, at the pixel's scale, over a weighted average of backgrounds.")
+    weights: list[float] | None = knob(
+        None, "A weight per atlas image for that average; default: 0.1, 1.5 or 3."
+    )
+    map: str | None = knob(None, "Any picture, to serve as the correspondence map.", path=True)
+
+    def draw(self, eye: Eye, rng: np.random.Generator) -> Record:
+        drawn: Record = {
+            key: draw(getattr(self, key), rng)
+            for key in ("pigment", "texture", "choroid", "fibres", "macula")
+        }
+        drawn["reflex"] = draw(self.reflex, rng, max(0.0, rng.normal(0, 0.12)))
+        drawn["seed"] = draw_seed(rng)
+        weights = rng.choice(_THESIS_WEIGHTS, len(eye.atlas)) if self.thesis else None
+        if self.weights is not None:
+            weights = np.array(self.weights, float)
+            if len(weights) != len(eye.atlas) or weights.min() < 0 or not weights.any():
+                raise InputError(
+                    f"generator.background.weights is {self.weights}; expected {len(eye.atlas)} numbers, one per "
+                    "image of the atlas, none negative and not all 0."
+                )
+        return {**drawn, "weights": None if weights is None else (weights / weights.sum()).tolist()}
+
+    def render(self, drawn: Record, canvas: Canvas) -> None:
+        eye, frame = canvas.eye, canvas.frame
+        log_map = self.correspondence_map(drawn, eye, frame)
+        if self.thesis:
+            dictionary = dictionary_of(eye.atlas)
+            guide = cv2.exp(log_map)
+            texture = quilt(dictionary, guide, frame.shape, stream(drawn["seed"], "quilt"))
+            canvas.image = texture * _enlarge(guide / dictionary.reference, frame)
+        else:
+            light = cv2.exp(_add_texture(log_map, drawn, eye, frame))
+            canvas.image = cv2.resize(light, frame.shape[::-1], canvas.image, interpolation=cv2.INTER_LINEAR)
+        window = frame.window(FOVEA_DISTANCE, 0.25)
+        glint = drawn["reflex"] * np.exp(-0.5 * (np.abs(frame.places(window) - FOVEA_DISTANCE) / 0.045) ** 2)
+        canvas.image[window] *= 1 + glint[..., None] * _FIBRE_COLOUR
+
+    def correspondence_map(self, drawn: Record, eye: Eye, frame: Frame) -> Floats:
+        """The smooth colour that guides the quilting, in log RGB, on a coarse grid over the frame."""
+        weights, backgrounds = drawn["weights"], eye.atlas.pixels.get("backgrounds")
+        grid = frame.with_cell(_MAP_CELL if backgrounds is None and not self.map else 0.05)
+        coefficients = (
+            eye.traits["colour"] if weights is None else np.tensordot(weights, eye.atlas.traits["colour"], 1)
+        )
+        terms = colour_terms(grid.places(), eye.view)
+        if self.map:
+            picture = cv2.resize(read_photo(Path(self.map)), grid.shape[::-1], interpolation=cv2.INTER_AREA)
+            log_map = np.log(picture + 1.0)
+        elif backgrounds is None:
+            log_map = terms @ coefficients
+        else:
+            detail = backgrounds[eye.row] if weights is None else np.tensordot(weights, backgrounds, 1)
+            log_map = terms @ coefficients + resample(detail, REGISTERED, grid) * DETAIL_STEP
+        log_map += (drawn["macula"] - 1) * terms[..., MACULA_TERMS] @ coefficients[MACULA_TERMS]
+        return (log_map + drawn["pigment"] * _MELANIN).astype(np.float32)
+
+    def identity(self) -> dict[str, str]:
+        if self.map:
+            read_photo(Path(self.map))
+        return {"map": hash_file(Path(self.map))} if self.map else {}
+
+
+def _add_texture(log_map: Floats, drawn: Record, eye: Eye, frame: Frame) -> Floats:
+    """Climb from the coarsest scale to the finest that the frame can show, adding each one's layers."""
+    dictionary = dictionary_of(eye.atlas)
+    guide = cv2.exp(_enlarge(log_map, frame.with_cell(0.4)))
+    total = np.zeros((1, 1, 3), np.float32)
+    for cell, amplitude in zip(TEXTURE_CELLS[::-1], eye.traits["texture"][::-1], strict=True):
+        if cell < CHOROID_CELL and cell * frame.scale < 0.95:
+            break
+        grid = frame.with_cell(cell)
+        gain = drawn["texture"] * amplitude / dictionary.deviation
+        tiled = quilt(dictionary, guide, grid.shape, stream(drawn["seed"], "quilt", str(cell)))
+        total = _enlarge(total, grid)
+        total += cv2.transform(tiled, np.c_[np.diag(gain / dictionary.reference), -gain])
+    patches = stream(drawn["seed"], "patches").standard_normal(frame.with_cell(0.9).shape, np.float32)
+    total = cv2.multiply(
+        total,
+        _enlarge(
+            _tinted(
+                np.exp(eye.traits["patchiness"] * patches.clip(-2.5, 2.5)).astype(np.float32), np.ones(3)
+            ),
+            grid,
+        ),
+    )
+    strength = drawn["fibres"] * eye.traits["fibres"] * _FIBRE_COLOUR
+    total += _tinted(striation(grid, stream(drawn["seed"], "fibres")), strength)
+
+    deep = frame.with_cell(CHOROID_CELL)
+    strength = drawn["choroid"] * eye.traits["choroid"] * _CHOROID_COLOUR
+    total += _enlarge(
+        _enlarge(log_map, deep) + _tinted(choroid(deep, stream(drawn["seed"], "choroid")), strength), grid
+    )
+    return total
+
+
+def _tinted(layer: Floats, colour: Floats) -> Floats:
+    return cv2.transform(layer, colour[:, None])
+
+
+def _enlarge(image: Floats, frame: Frame) -> Floats:
+    return cv2.resize(image, frame.shape[::-1], interpolation=cv2.INTER_CUBIC)

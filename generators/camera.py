@@ -1,0 +1,123 @@
+"""The camera stage: the atlas's optics, sensor and file format, and then any further degradation."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from fundusbench.core.case import Floats, Image
+from fundusbench.core.seeds import stream
+from fundusbench.generators.background.colour_map import vignette_terms
+from fundusbench.generators.degrade import Degrade, compress, degrade
+from fundusbench.generators.stage import Canvas, Eye, Record, Stage
+
+_RIM_BLUR = 1.9  # the rim's blur over the middle's
+_SHARED_NOISE = 0.8  # correlation between the channels, which demosaicing brings about
+_STRIP = 96  # rows exposed at a time, so that the intermediate pictures stay in the cache
+_NORMALS = stream("sensor").standard_normal(2**17, np.float32)
+
+
+@dataclass
+class Camera(Degrade, Stage):
+    """Field of view, vignetting, blur that grows outward, noise and compression as fitted, plus `Degrade`."""
+
+    def draw(self, eye: Eye, rng: np.random.Generator) -> Record:
+        return self.draw_faults(rng)
+
+    def render(self, drawn: Record, canvas: Canvas) -> None:
+        image = _photograph(canvas, stream(drawn["seed"], "sensor"))
+        quality = round(float(canvas.eye.traits["jpeg"]))
+        # A smaller phantom stands for a photograph that was scaled down, which hides its JPEG blocks.
+        if quality and canvas.frame.width > 0.75 * canvas.eye.atlas.size[0]:
+            image = compress(image, quality)
+        canvas.image = degrade(image, canvas.frame.fov(), drawn)
+
+
+def _photograph(canvas: Canvas, rng: np.random.Generator) -> Image:
+    frame, traits = canvas.frame, canvas.eye.traits
+    blur = float(traits["blur"]) * frame.scale
+    zoom = frame.width / canvas.eye.atlas.size[0]
+    grain = _kernel(float(traits["grain"]) * zoom)
+    averaged_out = min(1.0, zoom * max(1.0, 2 * np.sqrt(np.pi) * traits["grain"]))
+    noise_gain = traits["noise"] * averaged_out / (grain**2).sum()
+    # Noise is as fitted at the picture's mean level, and follows the root of the signal from there.
+    levels = np.maximum(np.array(cv2.mean(canvas.image[::8])[:3]), 1)
+    noise_table = np.sqrt(0.5 + 0.5 * np.arange(256)[:, None] / levels) * noise_gain
+    vignette = np.exp(vignette_terms(np.sqrt(np.linspace(0, 1, 2048))) @ traits["vignette"])
+    tables = [table.astype(np.float32) for table in (vignette, noise_table, traits["surround"])]
+
+    sharp, soft = _kernel(blur), _kernel(blur * _RIM_BLUR)
+    margin = max(len(soft), len(grain)) // 2
+    offsets = rng.integers(0, len(_NORMALS) - frame.width, (frame.height, 4))
+    out = np.empty((*frame.shape, 3), np.uint8)
+    for top in range(0, frame.height, _STRIP):
+        rows = slice(max(top - margin, 0), top + _STRIP + margin)
+        own = slice(top - rows.start, top - rows.start + min(_STRIP, frame.height - top))
+        white = _white_noise(_NORMALS, offsets[rows], frame.width)
+        layers = [
+            cv2.sepFilter2D(layer, -1, kernel, kernel)[own]
+            for layer, kernel in ((canvas.image[rows], sharp), (canvas.image[rows], soft), (white, grain))
+        ]
+        _expose(out[top : top + _STRIP], *layers, *tables, top, frame.middle, frame.radius, *frame.rows)
+    return out
+
+
+def _kernel(sigma: float) -> Floats:
+    """A Gaussian that has this variance even when it is narrower than a pixel."""
+    if sigma < 0.55:
+        return np.array([sigma**2 / 2, 1 - sigma**2, sigma**2 / 2], np.float32)
+    return cv2.getGaussianKernel(2 * int(2.5 * sigma + 0.8) + 1, sigma, cv2.CV_32F).ravel()
+
+
+@njit(cache=True, fastmath=True)
+def _white_noise(normals: Floats, offsets: NDArray[np.int64], width: int) -> Floats:
+    """Each row mixes stretches of a table from four random places, far faster than drawing anew."""
+    out = np.empty((len(offsets), width, 3), np.float32)
+    shared, own = np.float32(np.sqrt(_SHARED_NOISE)), np.float32(np.sqrt(1 - _SHARED_NOISE))
+    for y in range(len(offsets)):
+        common, red, green, blue = (
+            normals[offsets[y, 3] :],
+            normals[offsets[y, 0] :],
+            normals[offsets[y, 1] :],
+            normals[offsets[y, 2] :],
+        )
+        for x in range(width):
+            out[y, x, 0] = shared * common[x] + own * red[x]
+            out[y, x, 1] = shared * common[x] + own * green[x]
+            out[y, x, 2] = shared * common[x] + own * blue[x]
+    return out
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _expose(
+    out: Image,
+    sharp: Floats,
+    soft: Floats,
+    noise: Floats,
+    vignette: Floats,
+    noise_gain: Floats,
+    surround: Floats,
+    first_row: int,
+    middle: complex,
+    radius: float,
+    top: float,
+    bottom: float,
+) -> None:
+    last = len(vignette) - 1
+    for y in range(out.shape[0]):
+        row = first_row + y
+        for x in range(out.shape[1]):
+            outward = np.float32(((x - middle.real) ** 2 + (row - middle.imag) ** 2) / radius**2)
+            inside = outward <= 1 and top <= row <= bottom
+            ring = np.uint32(min(outward, np.float32(1)) * last)
+            for channel in range(3):
+                level = surround[channel]
+                if inside:
+                    level = sharp[y, x, channel] + outward * (soft[y, x, channel] - sharp[y, x, channel])
+                    level = min(max(level * vignette[ring, channel], np.float32(0)), np.float32(255))
+                    level += noise[y, x, channel] * noise_gain[np.uint32(level), channel]
+                out[y, x, channel] = np.uint8(
+                    min(max(level + np.float32(0.5), np.float32(0)), np.float32(255))
+                )

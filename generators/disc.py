@@ -1,0 +1,148 @@
+"""The optic disc: Fiorini's plateau and cup, with tilt and peripapillary atrophy."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fundusbench.core.case import Floats
+from fundusbench.core.disc_model import contour_shift, cup, plateau, plateau_radius
+from fundusbench.core.knobs import Drawn, draw, knob
+from fundusbench.core.seeds import stream
+from fundusbench.generators.stage import Canvas, Eye, Record, Stage, draw_seed, multiple
+
+_THESIS_PIXELS_PER_MM = 208  # HRF's
+_SCLERA = np.array([0.08, 0.5, 0.6], np.float32)  # change of log RGB where the pigment has gone
+_PIGMENT = np.array([-0.22, -0.12, -0.05], np.float32)
+_CUP_EDGE = 0.06
+
+
+@dataclass
+class Disc(Stage):
+    """The disc and its cup, each with a mask."""
+
+    size: Drawn = multiple("Diameter of the disc.", 1.6, (0.75, 1.3), least=0.5)
+    cdr: Drawn = knob(
+        None,
+        "Vertical cup-to-disc ratio; high in glaucoma.",
+        unit="share",
+        bounds=(0.05, 0.95),
+        realistic=(0.1, 0.9),
+        drawn=True,
+    )
+    tilt: Drawn = knob(None, "How much narrower than tall it is.", unit="share", bounds=(0, 0.4), drawn=True)
+    atrophy: Drawn = knob(
+        None,
+        "Width of the peripapillary crescent.",
+        unit="disc radii",
+        bounds=(0, 1),
+        realistic=(0, 0.8),
+        drawn=True,
+    )
+    thesis: bool = knob(False, "Draw size, contour and colours from the thesis's Table 3.6, not the atlas.")
+
+    def draw(self, eye: Eye, rng: np.random.Generator) -> Record:
+        shape = _table_3_6(rng) if self.thesis else _from_atlas(eye, rng)
+        size = draw(self.size, rng)
+        return {
+            **shape,
+            "size": size,
+            "radius": shape["radius"] * size,
+            "cdr": draw(self.cdr, rng, float(np.clip(shape["cdr"], 0.1, 0.9))),
+            "tilt": draw(self.tilt, rng, min(abs(rng.normal(0.05, 0.05)), 0.3)),
+            "atrophy": draw(self.atrophy, rng, max(0.0, rng.normal(0.05, 0.17))),
+            "seed": draw_seed(rng),
+        }
+
+    def render(self, drawn: Record, canvas: Canvas) -> None:
+        frame, radius = canvas.frame, drawn["radius"]
+        masks = canvas.masks["disc"], canvas.masks["cup"] = (
+            np.zeros(frame.shape, bool),
+            np.zeros(frame.shape, bool),
+        )
+        window = frame.window(0j, radius * (1.6 + 1.3 * drawn["atrophy"]))
+        image = canvas.image[window]
+        if not image.size:
+            return
+        rng = stream(drawn["seed"])
+        places = frame.places(window) / np.float32(radius)
+        x, y = places.real / np.float32(1 - drawn["tilt"]), places.imag
+        shift = contour_shift(x, y, drawn["wobble"], drawn["omega"])
+        x, y = x + shift, y + shift
+        on_disc = _height(x, y, drawn["edge"], 1.0)
+
+        # The cup lies temporal of the centre, as far as the rim leaves room.
+        cdr = drawn["cdr"]
+        cup_x = x - np.float32(0.2 * (1 - cdr))
+        in_cup = (cup(cup_x, y, 1.0, cdr / np.log(2) ** 0.5) + _height(cup_x, y, _CUP_EDGE, cdr)) / 2
+        masks[0][window] = on_disc >= 0.5
+        masks[1][window] = (in_cup >= 0.5) & masks[0][window]
+
+        around = np.array(cv2.mean(image)[:3])
+        rim = np.array(drawn["rim"]) * (1 if self.thesis else around)
+        pallor = 1 + np.float32(0.13) * x.clip(-1, 1)[..., None] * np.array([0.2, 1, 1], np.float32)
+        surface = rim.astype(np.float32) * pallor * (1 + in_cup[..., None] * (np.float32(drawn["cup"]) - 1))
+        surface *= 1 + 0.012 * _patch_noise(x.shape, frame.scale, rng)[..., None]
+        image *= _atrophy(x, y, drawn["atrophy"], rng)
+        image += on_disc[..., None] * (surface - image)
+
+
+def _from_atlas(eye: Eye, rng: np.random.Generator) -> Record:
+    traits = eye.traits
+    return {
+        "radius": float(traits["disc_radius"]),
+        "edge": float(traits["disc_edge"]),
+        "cdr": float(traits["cdr"]),
+        "wobble": rng.uniform(0.01, 0.04),
+        "omega": 1 + rng.lognormal(0.382, 0.324),
+        "rim": traits["disc_gain"].tolist(),
+        "cup": traits["cup_gain"].tolist(),
+    }
+
+
+def _table_3_6(rng: np.random.Generator) -> Record:
+    """Blue follows green in the proportion of Table 3.4's means, since Table 3.7 gives a blue cup."""
+    edge = rng.lognormal(-3.919, 2.42e-5)
+    radius = plateau_radius(edge, rng.lognormal(4.547, 0.188))
+    red, green, bell = rng.normal(252.941, 5.545), rng.uniform(71, 93), rng.normal(67.355, 11.041)
+    blue, blue_bell = green * 51.696 / 98, bell * 45.759 / 69.054
+    return {
+        "radius": radius / _THESIS_PIXELS_PER_MM,
+        "edge": edge,
+        "cdr": rng.normal(103.052, 6.929) * np.log(2) ** 0.5 / radius,
+        "wobble": rng.uniform(30, 40) / radius,
+        "omega": rng.lognormal(0.382, 0.324),
+        "rim": [red, green, blue],
+        "cup": [1.0, 1 + bell / green, 1 + blue_bell / blue],
+    }
+
+
+def _height(x: Floats, y: Floats, edge: float, radius: float) -> Floats:
+    """Equation 3.11 from 0 outside to 1 in the centre, at half height on `radius`."""
+    return plateau(x, y, 1 / edge, edge, radius / plateau_radius(edge, 1.0)) * np.float32(edge * (1 + edge))
+
+
+def _patch_noise(shape: tuple[int, ...], scale: float, rng: np.random.Generator) -> Floats:
+    """The thesis's quilting-like noise: overlapping ragged crosses, each of one random level."""
+    rows, columns = (max(5, round(side * min(1, _THESIS_PIXELS_PER_MM / 2 / scale))) for side in shape)
+    count = rows * columns // 8
+    cross = np.zeros((5, 5), bool)
+    cross[2], cross[:, 2] = True, True
+    patch, down, right = np.nonzero(cross | (rng.random((count, 5, 5)) < 0.5))
+    noise = np.zeros((rows + 5, columns + 5), np.float32)
+    top, left = rng.integers(0, rows, count), rng.integers(0, columns, count)
+    noise[top[patch] + down, left[patch] + right] = rng.standard_normal(count)[patch]
+    return cv2.resize(noise[2:-3, 2:-3], shape[::-1])
+
+
+def _atrophy(x: Floats, y: Floats, width: float, rng: np.random.Generator) -> Floats:
+    """A pale, mottled crescent on the temporal side, edged with pigment: a factor on the background."""
+    distance = np.hypot(x, y)
+    temporal = ((1 + x / np.maximum(distance, 0.01)) / 2) ** 1.5
+    mottle = cv2.resize(
+        rng.standard_normal((22, 22), np.float32), x.shape[::-1], interpolation=cv2.INTER_CUBIC
+    )
+    beyond = distance - 1.03 - np.float32(width) * temporal * (1 + 0.12 * mottle)
+    bare = (0.5 - beyond / 0.16).clip(0, 1) * (0.8 + 0.15 * mottle)
+    ring = np.exp(-(((beyond - 0.05) / 0.07) ** 2)) * temporal * (0.7 - 0.5 * mottle)
+    return np.exp(np.float32(min(1, width * 6)) * (bare[..., None] * _SCLERA + ring[..., None] * _PIGMENT))

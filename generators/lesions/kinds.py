@@ -1,0 +1,136 @@
+"""Size, colour and whereabouts of each kind of lesion, at full severity. Sizes are radii in mm."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from fundusbench.core.case import Floats
+from fundusbench.generators.fibres import fibre_direction
+from fundusbench.generators.frame import Places
+from fundusbench.generators.lesions.blobs import blobs
+from fundusbench.generators.traits import FOVEA_DISTANCE
+
+_BLOOD = np.array([-0.3, -1.0, -0.35])
+_LIPID = np.array([0.3, 1.0, 0.3])
+_SWOLLEN = np.array([0.25, 1.0, 1.1])
+_MELANIN = np.array([-1.0, -0.4, -0.1])
+
+
+def microaneurysms(rng: Generator) -> Floats:
+    places = _scattered(rng, 220, 3.4)
+    return blobs(
+        rng,
+        places,
+        rng.uniform(0.012, 0.05, 220),
+        _tint(rng, places, _BLOOD, 0.25),
+        softness=0.4,
+        raggedness=0.03,
+    )
+
+
+def dot_haemorrhages(rng: Generator) -> Floats:
+    places = _scattered(rng, 130, 4.0)
+    return blobs(rng, places, rng.uniform(0.045, 0.1, 130), _tint(rng, places, _BLOOD, 0.3), softness=0.5)
+
+
+def blot_haemorrhages(rng: Generator) -> Floats:
+    size = rng.lognormal(np.log(0.15), 0.45, (60, 1))
+    places = _scattered(rng, 60, 4.4)[:, None] + size * _jitter(rng, (60, 6), 0.55)
+    radius = size * rng.uniform(0.4, 0.9, places.shape)
+    return blobs(
+        rng, places, radius, _tint(rng, places, _BLOOD, 0.13), softness=0.5, raggedness=0.2, elongation=1.4
+    )
+
+
+def flame_haemorrhages(rng: Generator) -> Floats:
+    middles = rng.uniform(1.4, 5.5, 30) * np.exp(1j * rng.choice([-1, 1], 30) * rng.normal(1.1, 0.5, 30))
+    course, size = fibre_direction(middles)[:, None], rng.lognormal(np.log(0.1), 0.35, (30, 1))
+    places = middles[:, None] + course * size * (
+        rng.normal(0, 1, (30, 12)) + 0.65j * rng.normal(0, 1, (30, 12))
+    )
+    radius, tint = size * rng.uniform(0.5, 1, places.shape), _tint(rng, places, _BLOOD, 0.11)
+    return blobs(
+        rng, places, radius, tint, softness=0.5, elongation=9, angle=np.angle(fibre_direction(places))
+    )
+
+
+def hard_exudates(rng: Generator) -> Floats:
+    """Crumbs in clusters, which lie on rings round a few leaks."""
+    count = 260
+    leaks, rings = FOVEA_DISTANCE + _jitter(rng, 6, 2.0), rng.uniform(0.5, 1.7, 6)
+    leak = (6 * rng.random(count) * np.linspace(0.3, 1, count)).astype(int)
+    bearing = rng.vonmises(rng.uniform(0, 7, 6)[leak], 0.9)
+    middles = leaks[leak] + rings[leak] * np.exp(1j * bearing) + _jitter(rng, count, 0.22)
+    size = (rng.lognormal(np.log(0.03), 0.45, count) * np.linspace(0.8, 1.5, count))[:, None]
+    places = middles[:, None] + size * _jitter(rng, (count, 5), 1.5)
+    radius = size * rng.uniform(0.45, 1.2, places.shape)
+    return blobs(
+        rng, places, radius, _tint(rng, places, _LIPID, 0.26), softness=0.3, raggedness=0.22, elongation=1.5
+    )
+
+
+def cotton_wool_spots(rng: Generator) -> Floats:
+    middles = rng.uniform(1.8, 6.5, 18) * np.exp(1j * rng.choice([-1, 1], 18) * rng.normal(0.9, 0.45, 18))
+    size = rng.lognormal(np.log(0.19), 0.35, (18, 1))
+    places = middles[:, None] + size * _jitter(rng, (18, 9), 0.45)
+    radius, tint = size * rng.uniform(0.4, 0.9, places.shape), _tint(rng, places, _SWOLLEN, 0.085)
+    return blobs(
+        rng, places, radius, tint, softness=0.8, elongation=2, angle=np.angle(fibre_direction(places))
+    )
+
+
+def laser_scars(rng: Generator) -> Floats:
+    """Pale burns a spot apart outside the macula, some with clumps of pigment, laid sector by sector."""
+    lattice = (np.arange(-19, 20)[:, None] + np.arange(-19, 20) * np.exp(1j * np.pi / 3)).ravel() * 0.72
+    lattice = lattice[(np.abs(lattice) > 2.9) & (np.abs(lattice) < 11)]
+    order = np.argsort(
+        np.abs(np.angle(lattice * np.exp(1j * rng.normal(0, 1)))) + rng.normal(0, 0.9, len(lattice))
+    )
+    middles = (FOVEA_DISTANCE + lattice[order] + _jitter(rng, len(lattice), 0.13))[:, None]
+    size = rng.uniform(0.13, 0.2) * rng.lognormal(0, 0.22, middles.shape)
+    pale = blobs(rng, middles, size, _tint(rng, middles, _LIPID * (0.6, 1, 1), 0.22), softness=0.5)
+    clumps = middles + size * _jitter(rng, (len(middles), 3), 0.3)
+    pigmented = rng.random((len(middles), 1, 1)) ** 3 * rng.uniform(0.2, 1)
+    radius, tint = size * rng.uniform(0.25, 0.6, clumps.shape), pigmented * _tint(rng, clumps, _MELANIN, 0.6)
+    return np.concatenate(
+        [pale, blobs(rng, clumps, radius, tint, softness=0.4, raggedness=0.25, elongation=1.6)], axis=1
+    )
+
+
+def drusen(rng: Generator) -> Floats:
+    """Small hard ones first, and large soft ones as they grow many."""
+    count = 900
+    places = FOVEA_DISTANCE + _jitter(rng, count, rng.uniform(1.3, 3))
+    radius = rng.lognormal(np.log(0.04), 0.42, count) * np.linspace(0.8, 2, count)
+    return blobs(rng, places, radius, _tint(rng, places, _LIPID * (0.7, 1, 1), 0.15), softness=0.65)
+
+
+KINDS: dict[str, Callable[[Generator], Floats]] = {
+    kind.__name__: kind
+    for kind in (
+        laser_scars,
+        drusen,
+        hard_exudates,
+        blot_haemorrhages,
+        dot_haemorrhages,
+        microaneurysms,
+        cotton_wool_spots,
+        flame_haemorrhages,
+    )
+}  # deepest first
+
+
+def _jitter(rng: Generator, shape: int | tuple[int, ...], sigma: float) -> Places:
+    return rng.normal(0, sigma, shape) + 1j * rng.normal(0, sigma, shape)
+
+
+def _scattered(rng: Generator, count: int, sigma: float) -> Places:
+    """Over the posterior pole, in loose groups."""
+    groups = FOVEA_DISTANCE + 0.5 + _jitter(rng, 24, sigma * 0.8)
+    return rng.choice(groups, count) + _jitter(rng, count, sigma * 0.3)
+
+
+def _tint(rng: Generator, places: Places, colour: Floats, strength: float) -> Floats:
+    per_lesion = rng.lognormal(0, 0.3, len(places)).reshape(-1, *[1] * (places.ndim - 1))
+    return (strength * per_lesion * rng.uniform(0.8, 1.2, places.shape)).clip(0, 0.8)[..., None] * colour

@@ -1,0 +1,55 @@
+"""The lesion stage."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fundusbench.core.case import LESION_KINDS
+from fundusbench.core.knobs import Drawn, draw, knob
+from fundusbench.generators.lesions.blobs import COLUMNS, paint
+from fundusbench.generators.lesions.kinds import KINDS
+from fundusbench.generators.stage import Canvas, Eye, Record, Stage
+
+_CLEAR_OF_DISC = 1.25  # disc radii
+
+
+def _severity(help: str, realistic: tuple[float, float] | None = (0, 1)) -> Any:
+    return knob(None, help, unit="severity", bounds=(0, 1), realistic=realistic, drawn=True)
+
+
+@dataclass
+class Lesions(Stage):
+    """The number of lesions grows with the square of severity, and a higher one keeps those of a lower."""
+
+    severity: Drawn = _severity("Every kind that is not set by itself; default: as in the atlas.", None)
+    prevalence: float = knob(1.0, "Chance that an eye shows each disease.", unit="share", bounds=(0, 1))
+    microaneurysms: Drawn = _severity("Sharp red dots of 25 to 100 µm.", None)
+    dot_haemorrhages: Drawn = _severity("Round bleeds under 200 µm.", None)
+    blot_haemorrhages: Drawn = _severity("Larger, ragged bleeds.")
+    flame_haemorrhages: Drawn = _severity("Streaks of blood along the nerve fibres.")
+    hard_exudates: Drawn = _severity("Sharp yellow crumbs in clusters and rings.")
+    cotton_wool_spots: Drawn = _severity("Fluffy pale patches.", None)
+    laser_scars: Drawn = _severity("Pale and pigmented burns outside the macula.")
+    drusen: Drawn = _severity("Soft yellow spots round the macula.")
+
+    def draw(self, eye: Eye, rng: np.random.Generator) -> Record:
+        diabetic, lasered, degenerate = rng.random(3) < self.prevalence
+        present = {"laser_scars": diabetic and lasered, "drusen": degenerate}
+        overall = draw(self.severity, rng)
+        drawn: Record = {"blobs": {}}
+        for kind, fitted, own in zip(
+            LESION_KINDS, eye.traits["lesions"], rng.spawn(len(LESION_KINDS)), strict=True
+        ):
+            severity = draw(getattr(self, kind), own, fitted if self.severity is None else overall)
+            drawn[kind] = severity = severity * bool(present.get(kind, diabetic))
+            table = KINDS[kind](own) if severity else np.zeros((0, 1, COLUMNS))
+            table = table[
+                np.hypot(table[:, 0, 0], table[:, 0, 1]) > _CLEAR_OF_DISC * eye.traits["disc_radius"]
+            ]
+            drawn["blobs"][kind] = table[: round(len(table) * severity**2)].reshape(-1, COLUMNS)
+        return drawn
+
+    def render(self, drawn: Record, canvas: Canvas) -> None:
+        for kind in KINDS:
+            canvas.masks[kind] = paint(canvas.image, drawn["blobs"][kind], canvas.frame)

@@ -1,0 +1,124 @@
+"""The phantom: draw an eye, then render it stage by stage."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fundusbench.core.case import Case, Landmarks
+from fundusbench.core.knobs import Drawn, draw, knob
+from fundusbench.core.roles import Generator, hash_file
+from fundusbench.core.seeds import stream
+from fundusbench.generators.aim import Aim
+from fundusbench.generators.atlas import BUILT_IN, Atlas, open_atlas
+from fundusbench.generators.background import Background
+from fundusbench.generators.camera import Camera
+from fundusbench.generators.disc import Disc
+from fundusbench.generators.frame import Frame
+from fundusbench.generators.lesions import Lesions
+from fundusbench.generators.stage import Canvas, Eye, Stage
+from fundusbench.generators.tracing import Tracing
+from fundusbench.generators.traits import FOVEA_DISTANCE, MM_PER_DEGREE, Traits, draw_traits
+from fundusbench.generators.vessels import Vessels
+
+VERSION = "1"  # changes whenever the same config would give other phantoms
+SLOTS = ("background", "disc", "lesions", "vessels", "extra", "camera", "tracing")
+
+
+@dataclass
+class Phantom(Generator):
+    """Synthetic fundus photographs with exact truth."""
+
+    atlas: str | None = knob(None, "An atlas that `fit` wrote; default: the built-in one.", path=True)
+    width: int | None = knob(None, "Image width; default: the atlas's.", unit="pixels", bounds=(64, 8192))
+    spread: Drawn = knob(1.0, "How far eyes differ; 1 is as fitted.", unit="×", bounds=(0, 2), drawn=True)
+    view: Aim = field(default_factory=Aim)
+    background: Stage = field(default_factory=Background)
+    disc: Stage = field(default_factory=Disc)
+    lesions: Stage = field(default_factory=Lesions)
+    vessels: Stage = field(default_factory=Vessels)
+    extra: Stage = field(default_factory=Stage)
+    camera: Stage = field(default_factory=Camera)
+    tracing: Stage = field(default_factory=Tracing)
+
+    def make(self, seed: int, index: int, split: str = "test") -> Case:
+        return self.render(self.draw(seed, index, split), f"{index:04d}")
+
+    def draw(self, seed: int, index: int, split: str = "test") -> Eye:
+        atlas = open_atlas(self.atlas_path)
+        # Each run of len(atlas) cases visits every row once, so that few phantoms cover the population.
+        lap, place = divmod(index, len(atlas))
+        row = int(stream(seed, split, lap, "rows").permutation(len(atlas))[place])
+        rng = stream(seed, split, index, "traits")
+        return self.draw_from(
+            atlas, row, draw_traits(atlas.traits, row, draw(self.spread, rng), rng), seed, split, index
+        )
+
+    def draw_from(self, atlas: Atlas, row: int, traits: Traits, *names: int | str) -> Eye:
+        """An eye with given traits; `names` choose its random streams."""
+        view = self.view.draw(traits, atlas.size[1] / atlas.size[0], stream(*names, "view"))
+        eye = Eye(atlas, row, traits, view)
+        for slot in SLOTS:
+            stage = getattr(self, slot)
+            eye.drawn[slot] = stage.draw(eye, stream(*names, slot, stage.redraw))
+        return eye
+
+    def render(self, eye: Eye, id: str) -> Case:
+        canvas = self.blank(eye)
+        for slot in SLOTS:
+            getattr(self, slot).render(eye.drawn[slot], canvas)
+        return finish(canvas, id)
+
+    def blank(self, eye: Eye) -> Canvas:
+        frame = Frame.of(eye.view, self.width or eye.atlas.width)
+        return Canvas(eye, frame, np.zeros((*frame.shape, 3), np.float32))
+
+    @property
+    def atlas_path(self) -> Path:
+        return Path(self.atlas).expanduser() if self.atlas else BUILT_IN
+
+    def identity(self) -> dict[str, str]:
+        open_atlas(self.atlas_path)  # a wrong path gets the atlas's own message
+        files = {
+            f"{slot}.{key}": value for slot in SLOTS for key, value in getattr(self, slot).identity().items()
+        }
+        return {"version": VERSION, "atlas": hash_file(self.atlas_path), **files}
+
+    def seen(self) -> frozenset[str]:
+        return frozenset(open_atlas(self.atlas_path).seen)
+
+    def notices(self) -> list[str]:
+        if not open_atlas(self.atlas_path).pixels:
+            return []
+        return ["The atlas and its phantoms hold patients' pixels: tiles, backgrounds and vessel masks."]
+
+
+def finish(canvas: Canvas, id: str) -> Case:
+    """The case that a canvas holds, with its truth cut to the field of view."""
+    eye, frame = canvas.eye, canvas.frame
+    fov = frame.fov()
+    masks = {name: mask & fov if mask.any() else mask for name, mask in canvas.masks.items()}
+    if "vessels" in masks:
+        masks.setdefault("traced", masks["vessels"])
+    image = (
+        canvas.image if canvas.image.dtype == np.uint8 else canvas.image.round().clip(0, 255).astype(np.uint8)
+    )
+    radius = float(eye.drawn["disc"].get("radius", eye.traits["disc_radius"]))
+    landmarks = Landmarks(frame.point(0j), radius * frame.scale, frame.point(FOVEA_DISTANCE))
+
+    parameters: dict[str, float | str] = {
+        "view.side": eye.view.side,
+        "view.field": eye.view.field / MM_PER_DEGREE,
+    }
+    for slot, drawn in eye.drawn.items():
+        parameters |= {f"{slot}.{key}": float(v) for key, v in drawn.items() if isinstance(v, int | float)}
+    record: dict[str, Any] = {
+        "generator_version": VERSION,
+        "pixels_per_mm": frame.scale,
+        "landmarks": {**asdict(landmarks), "side": landmarks.side},
+        "parameters": parameters,
+        "traits": {name: np.asarray(value).tolist() for name, value in eye.traits.items()},
+        **canvas.truth,
+    }
+    return Case(id, np.asarray(image, np.uint8), fov, masks, canvas.maps, landmarks, parameters, record)

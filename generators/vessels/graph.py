@@ -1,0 +1,93 @@
+"""The vessels' truth as a graph, in pixels, for validating tools that measure them."""
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from fundusbench.generators.frame import Frame, Places
+from fundusbench.generators.vessels.tree import Tree, branch_starts, first_of_run
+
+_KINDS = ("artery", "vein")
+
+
+def describe(tree: Tree, frame: Frame) -> dict[str, Any]:
+    """Branches from fork to fork, bifurcations, crossings, and each kind's calibre and tortuosity.
+
+    A branch that leaves the field is kept whole, so that the graph stays connected; the rest is of the field.
+    """
+    pixels = frame.to_pixels(tree.places)
+    inside = frame.contains(pixels)
+    starts = branch_starts(tree.parents)
+    firsts = np.flatnonzero(starts)
+    branch = np.searchsorted(firsts, first_of_run(starts, tree.parents))
+    order = np.argsort(branch, kind="stable")
+    ends = np.cumsum(np.bincount(branch, minlength=len(firsts)))
+    forks, lasts = tree.parents[firsts], order[ends - 1]
+
+    steps = tree.steps * frame.scale
+    arcs, chords = np.bincount(branch, steps), np.abs(pixels[lasts] - pixels[forks])
+    tortuosity = np.divide(arcs, chords, out=np.ones(len(arcs)), where=chords > 0)
+    radii = tree.widths * frame.scale / 2
+    points, radius = _pairs(pixels[order]), radii[order].round(3).tolist()
+    contrast, fork_points = tree.contrast[order].round(4).tolist(), _pairs(pixels[forks])
+    parents = np.where(forks == firsts, -1, branch[forks]).tolist()
+    branches = [
+        {
+            "id": i,
+            "parent": None if parents[i] < 0 else parents[i],
+            "kind": _KINDS[vein],
+            "points": [fork_points[i], *points[begin:end]],
+            "radii": [radius[begin], *radius[begin:end]],
+            "contrast": [contrast[begin], *contrast[begin:end]],
+            "tortuosity": ratio,
+        }
+        for i, (begin, end, vein, ratio) in enumerate(
+            zip(
+                [0, *ends[:-1].tolist()],
+                ends.tolist(),
+                tree.veins[firsts].tolist(),
+                tortuosity.round(4).tolist(),
+                strict=True,
+            )
+        )
+    ]
+
+    trees = {}
+    for vein, kind in enumerate(_KINDS):
+        weights = steps * inside * (tree.veins == vein)
+        if weights.any():
+            trees[kind] = {
+                "length": float(weights.sum()),
+                "calibre": float(np.average(2 * radii, weights=weights)),
+                "tortuosity": float(np.average(tortuosity[branch], weights=weights)),
+            }
+    bifurcations = np.unique(forks[(forks != firsts) & inside[forks]])
+    crossings = _crossings(tree, pixels)
+    return {
+        "branches": branches,
+        "bifurcations": _pairs(pixels[bifurcations]),
+        "crossings": _pairs(crossings[frame.contains(crossings)]),
+        "trees": trees,
+    }
+
+
+def _pairs(pixels: Places) -> list[list[float]]:
+    return np.c_[pixels.real, pixels.imag].round(2).tolist()
+
+
+def _crossings(tree: Tree, pixels: Places) -> Places:
+    """Where an artery's centre line meets a vein's."""
+    steps = pixels[tree.parents] - pixels
+    arteries, veins = np.flatnonzero(~tree.veins), np.flatnonzero(tree.veins)
+    middles = np.c_[(pixels + steps / 2).real, (pixels + steps / 2).imag]
+    searches = [cKDTree(middles[kind], balanced_tree=False) for kind in (arteries, veins)]
+    near = searches[0].sparse_distance_matrix(
+        searches[1], np.abs(steps).max(initial=0), output_type="ndarray"
+    )
+    a, v = arteries[near["i"]], veins[near["j"]]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        between, turn = np.conj(pixels[v] - pixels[a]), (np.conj(steps[a]) * steps[v]).imag
+        along_artery, along_vein = (between * steps[v]).imag / turn, (between * steps[a]).imag / turn
+    meet = (along_artery >= 0) & (along_artery < 1) & (along_vein >= 0) & (along_vein < 1)
+    return pixels[a[meet]] + along_artery[meet] * steps[a[meet]]

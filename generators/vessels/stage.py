@@ -1,0 +1,104 @@
+"""The vessel stage: grow or borrow trees, then render them and their truth."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fundusbench.core.case import Floats
+from fundusbench.core.knobs import Drawn, draw, knob
+from fundusbench.generators.aim import fitted_view
+from fundusbench.generators.stage import Canvas, Eye, Record, Stage, multiple
+from fundusbench.generators.traits import CONTRAST_WIDTHS, Traits
+from fundusbench.generators.vessels import raster
+from fundusbench.generators.vessels.borrowed import borrow_tree, hash_masks
+from fundusbench.generators.vessels.graph import describe
+from fundusbench.generators.vessels.growth import grow
+from fundusbench.generators.vessels.shaping import capped_widths, shape
+from fundusbench.generators.vessels.tree import Tree, gather_downstream
+
+_ARTERY_REFLEX, _VEIN_REFLEX = 0.42, 0.14  # before the optics blur them to about 19% and 6%
+
+
+@dataclass
+class Vessels(Stage):
+    """Arteries and veins, with masks, width and contrast maps, and their graph."""
+
+    contrast: Drawn = multiple("Darkness of the vessels. It leaves the truth as it is.", 3, (0.4, 1.5))
+    density: Drawn = multiple("Length of vessel per area.", 2.5, (0.6, 1.4), least=0.3)
+    tortuosity: Drawn = multiple("Amplitude of the vessels' winding.", 4, (0.5, 2.5))
+    calibre: Drawn = multiple("Width of the vessels.", 2.5, (0.7, 1.4), least=0.3)
+    reflex: Drawn = multiple("The bright line along wide vessels.", 2, (0, 2))
+    hypertension: Drawn = knob(
+        0.0,
+        "Narrows arteries by up to 40%, and winds all vessels.",
+        unit="severity",
+        bounds=(0, 1),
+        realistic=(0, 1),
+        drawn=True,
+    )
+    borrowed: bool = knob(
+        False, "Overlay real vessel masks, from `root` or a pixels=true atlas, as the thesis does."
+    )
+    root: str | None = knob(None, "A folder of vessel masks to overlay.", path=True)
+
+    def draw(self, eye: Eye, rng: np.random.Generator) -> Record:
+        keys = ("contrast", "density", "tortuosity", "calibre", "reflex", "hypertension")
+        drawn: Record = {key: draw(getattr(self, key), rng) for key in keys}
+        traits, pressure = eye.traits, drawn["hypertension"]
+        view = fitted_view(traits, eye.view.aspect)
+        growing, shaping = rng.spawn(2)
+        if self._borrows:
+            tree = borrow_tree(eye, view, self.root, growing)
+        else:
+            length = drawn["density"] * traits["length"] * view.area()
+            course = grow(view, length, traits["twigs"], growing)
+            tree = shape(*course, traits, view, drawn["tortuosity"] * (1 + pressure), shaping)
+            tree = replace(tree, widths=capped_widths(tree) * np.where(tree.veins, 1, 1 - 0.4 * pressure))
+        return {
+            **drawn,
+            "tree": replace(tree, widths=tree.widths * drawn["calibre"]),
+            "borrowed": self._borrows or None,
+        }
+
+    def render(self, drawn: Record, canvas: Canvas) -> None:
+        frame, tree = canvas.frame, drawn["tree"]
+        near = canvas.eye.view.eccentricity(tree.places) < 1.02
+        tree = tree.select(gather_downstream(near.astype(float), tree.parents, True) > 0)
+        tree = replace(tree, contrast=np.minimum(tree.contrast * drawn["contrast"], 0.95))
+        reflex = np.where(tree.veins, _VEIN_REFLEX, _ARTERY_REFLEX) * np.interp(
+            tree.widths, (0.04, 0.085), (0, 1)
+        )
+        resolved = np.minimum(1, tree.widths * frame.scale / 8)
+        raster.shade(
+            canvas.image,
+            tree,
+            frame,
+            _colours(tree, canvas.eye.traits),
+            (drawn["reflex"] * canvas.eye.traits["reflex"] * reflex * resolved).clip(0, 0.8),
+        )
+
+        flags, owners = raster.label(tree, frame)
+        fov = frame.fov()
+        canvas.masks |= {"vessels": flags > 0, "centrelines": flags >= raster.CENTRE_LINE}
+        canvas.maps["width"] = raster.spread_values(owners, tree.widths * frame.scale, fov)
+        canvas.maps["contrast"] = raster.spread_values(owners, tree.contrast, fov)
+        if not self._borrows:
+            canvas.masks |= {"arteries": flags & raster.ARTERY > 0, "veins": flags & raster.VEIN > 0}
+            canvas.truth["graph"] = describe(tree, frame)
+
+    def identity(self) -> dict[str, str]:
+        return {"masks": hash_masks(self.root)} if self.root else {}
+
+    @property
+    def _borrows(self) -> bool:
+        return self.borrowed or self.root is not None
+
+
+def _colours(tree: Tree, traits: Traits) -> Floats:
+    """Light taken per channel. Oxygen-poor blood takes more red, which is what tells veins from arteries."""
+    red, blue = (np.interp(tree.widths, CONTRAST_WIDTHS, tint) for tint in traits["tint"].T)
+    kind = np.where(tree.veins, 1, -1) * np.interp(tree.widths, (0.02, 0.07), (0.1, 0.45))
+    ratios = np.c_[
+        red + kind * np.minimum(abs(red), 0.25), np.ones(len(red)), blue + kind * np.minimum(abs(blue), 0.25)
+    ]
+    return np.minimum(tree.contrast[:, None] * ratios, 0.95)
