@@ -97,7 +97,8 @@ def extend_border(channel: NDArray[Any], fov: Mask, trim: int = 2) -> NDArray[np
         trim: This many pixels inside the edge are replaced too, since the aperture's blur darkens them.
     """
     known = fov.astype(np.uint8)
-    inner = cv2.erode(known, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * trim + 1, 2 * trim + 1)))
+    element = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * trim + 1, 2 * trim + 1))
+    inner = cv2.erode(known, element, borderValue=0)
     known = inner if inner.any() else known
     front = cv2.dilate(known, np.ones((3, 3), np.uint8)) > known
     values = np.pad(channel.astype(np.float32), 1)
