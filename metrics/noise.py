@@ -30,7 +30,7 @@ class EvarBoundWarning(UserWarning):
 
 
 class Spectrum(NamedTuple):
-    """Power in squared grey levels at frequencies in cycles per pixel. White noise is flat at its variance."""
+    """Power in squared grey levels, by cycles per pixel. White noise is flat at its variance."""
 
     frequencies: Floats
     power: Floats

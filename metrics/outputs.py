@@ -22,16 +22,16 @@ def checked_output(output: Any, shape: tuple[int, ...]) -> Mask | Floats:
     if array.shape != shape:
         turned = "Width and height may be swapped. " if array.shape == shape[::-1] else ""
         raise InvalidOutput(
-            f"The prediction is {size_text(array.shape)}, but the reference is {size_text(shape)}, and is never "
-            f"resized. {turned}Return that size, or for saved predictions set segmenter.resize=true."
+            f"The prediction is {size_text(array.shape)}, but the reference is {size_text(shape)}. "
+            f"{turned}Return the reference's size, or for saved predictions set segmenter.resize=true."
         )
     if array.dtype == bool:
         return array.view(np.uint8) != 0  # Pillow's True is 255.
     low, high = float(array.min()), float(array.max())
     if not np.isfinite(low + high):
         raise InvalidOutput(
-            f"The score map holds NaN or infinity in {np.count_nonzero(~np.isfinite(array))} pixels; expected "
-            "scores in [0, 1]. Look for a division by zero, or replace them with numpy.nan_to_num."
+            f"The score map holds NaN or infinity in {np.count_nonzero(~np.isfinite(array))} pixels; "
+            "expected scores in [0, 1]. Look for a division by zero, or replace them with numpy.nan_to_num."
         )
     if array.dtype.kind == "f" and low >= -_ROUNDING and high <= 1 + _ROUNDING:
         scores = array.astype(np.result_type(array, np.float32), copy=False)
@@ -77,6 +77,6 @@ def _plane(given: Any, name: str, error: type[InputError]) -> NDArray[Any]:
         array = array[0] if array.shape[0] == 1 else array[..., 0]
     if array.ndim > 2:
         raise error(
-            f"The {name} has shape {array.shape}; expected (height, width). Take the foreground's channel alone."
+            f"The {name} has shape {array.shape}; expected (height, width). Keep the foreground's channel."
         )
     return np.ascontiguousarray(np.atleast_2d(array))

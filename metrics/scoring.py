@@ -57,16 +57,16 @@ class Scoring:
         self._columns()
 
     def score(self, case: Case, output: Any) -> dict[str, float]:
-        """One row of scores; NaN is undefined. Raises `InvalidOutput` for anything but a mask or score map."""
+        """A row of scores; NaN is undefined. Raises `InvalidOutput` for all but a mask or score map."""
         return self.measure(self.pair(case, output))
 
     def worst(self, case: Case) -> dict[str, float]:
         """The row of a failed case: every column at its worst, unless no prediction could define it."""
         probe = self.reference(case)
         pair = self.pair(case, probe)
-        if not pair.counts.tp:
-            probe = np.zeros_like(probe)
-            probe.flat[pair.region.argmax()] = True
+        if not pair.counts.tp or not pair.counts.tn:  # Some scores of a uniform mask need one wrong pixel.
+            probe = pair.reference.copy()
+            probe.flat[pair.region.argmax()] ^= True
             pair = self.pair(case, probe)
         worst = self._row(pair, lambda metric: metric.worst_of(pair))
         return {

@@ -69,8 +69,8 @@ class CaseFiles:
         middle = fov[shape[0] // 4 : -(shape[0] // 4) or None, shape[1] // 4 : -(shape[1] // 4) or None]
         if not fov.any() or (middle.mean() < 0.1 and fov[[0, 0, -1, -1], [0, -1, 0, -1]].all()):
             raise InputError(
-                f"The field of view in {path} is {'inverted' if fov.any() else 'empty'}; expected a white disc "
-                "on black. Mend it, or remove it to have the field found in the photograph."
+                f"The field of view in {path} is {'inverted' if fov.any() else 'empty'}; expected a white "
+                "disc on black. Mend it, or remove it to have the field found in the photograph."
             )
         return fov
 
@@ -84,8 +84,8 @@ class CaseFiles:
                 f"set dataset.invert={str(not self.inverted).lower()}" if is_tracing else "save it inverted"
             )
             raise InputError(
-                f"{path} marks {share:.0%} of the field of view as {'vessel' if is_tracing else key}, so it is "
-                f"probably inverted, or a field-of-view mask. If it is inverted, {remedy}."
+                f"{path} marks {share:.0%} of the field of view as {'vessel' if is_tracing else key}, so it "
+                f"is probably inverted, or a field-of-view mask. To undo an inversion, {remedy}."
             )
         return mask
 

@@ -94,6 +94,6 @@ def _check_patients(path: Path, cases: list[CaseFiles]) -> None:
             case.patient = own[0].patient
         if {"train", "test"} <= {case.split for case in own}:
             raise InputError(
-                f"{path}: patient {own[0].patient} is in both train and test ({name_list(c.id for c in own)}), "
-                "which leaks. Put all of a patient's eyes in one split."
+                f"{path}: patient {own[0].patient} is in both train and test, which leaks. "
+                f"Put {name_list(case.id for case in own)} in one split."
             )

@@ -91,8 +91,9 @@ def pair_by_id(ids: Sequence[str], folder: Path | str, required: bool = True) ->
             )
     if required and (missing := [name for name in ids if name not in found]):
         raise InputError(
-            f"{folder} has no file for {'case' if len(missing) == 1 else 'cases'} {name_list(missing)}. It holds "
-            f"{name_list(path.name for path in files)}; expected a name with the case's id, such as {missing[0]}.png."
+            f"{folder} has no file for {'case' if len(missing) == 1 else 'cases'} {name_list(missing)}. "
+            f"It holds {name_list(path.name for path in files)}; "
+            f"expected a name with the case's id, such as {missing[0]}.png."
         )
     return {name: found[name][0] for name in ids if name in found}
 

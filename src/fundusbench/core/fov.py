@@ -9,6 +9,7 @@ from fundusbench.core.case import Floats, Image, Mask
 from fundusbench.core.errors import InputError
 
 _SIDE = 320  # The aperture is sought on a copy this long.
+_NOTCH = 21  # On that copy, anything narrower is no part of the circle.
 _BLACK = 4.0  # Grey levels added before taking logarithms, so that noise in the black is no edge.
 
 
@@ -35,6 +36,8 @@ def find_fov(image: Image) -> Mask:
     """
     height, width = image.shape[:2]
     scale = min(1.0, _SIDE / max(height, width))
+    if min(height, width) * scale < _NOTCH:
+        return np.ones((height, width), bool)
     brightness = _brightness(image)
     small = cv2.resize(brightness, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA).astype(np.float32)
     logs = np.log(cv2.GaussianBlur(small, (0, 0), 0.6) + _BLACK)
@@ -46,10 +49,10 @@ def find_fov(image: Image) -> Mask:
     outline = outlines[level := good[len(good) // 2]] if good else None
     if outline is None or np.percentile(outline.aperture_steps, 75) < 0.3:
         return np.ones((height, width), bool)
-    fov = _largest_filled(cv2.blur(brightness, (3, 3)) > level)
+    fov = _largest_filled(cv2.medianBlur(brightness, 3) > level)
     corners = _completed(outline)
     inward = corners.mean(axis=0) - corners
-    corners = corners + 0.5 * inward / np.hypot(*inward.T)[:, None]
+    corners = corners + inward / np.hypot(*inward.T)[:, None]
     cv2.fillConvexPoly(fov, np.rint(16 * ((corners + 0.5) / scale - 0.5)).astype(np.int32), 1, shift=4)
     return fov.view(bool)
 
@@ -93,7 +96,7 @@ def _largest_filled(lit: Mask) -> Image:
 def _outline(lit: Mask, logs: Floats) -> _Outline | None:
     # The opening takes off the notch that marks the top, and any lettering.
     body = cv2.morphologyEx(
-        _largest_filled(lit), cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21))
+        _largest_filled(lit), cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_NOTCH, _NOTCH))
     )
     if np.count_nonzero(body) < max(0.08 * body.size, 100):
         return None

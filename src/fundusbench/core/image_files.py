@@ -1,6 +1,7 @@
 """Photographs, masks and score maps, from files as people really save them."""
 
 import gzip
+import re
 import warnings
 import zlib
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageFile
 import PIL.ImageOps
 from numpy.typing import NDArray
 
@@ -85,7 +87,7 @@ def read_pixels(path: Path | str) -> NDArray[Any]:
 def write_png(path: Path | str, array: NDArray[Any]) -> None:
     """Write a mask as 0 and 255, or uint8 or uint16 grey or RGB values as they are."""
     if array.dtype == bool:
-        array = array.view(np.uint8) * np.uint8(255)
+        array = (array.view(np.uint8) != 0) * np.uint8(255)
     if array.dtype not in (np.uint8, np.uint16):
         raise TypeError(f"A PNG holds bool, uint8 or uint16, not {array.dtype}.")
     _, encoded = cv2.imencode(".png", cv2.cvtColor(array, cv2.COLOR_RGB2BGR) if array.ndim == 3 else array)
@@ -121,7 +123,7 @@ def _read_picture(path: Path) -> NDArray[Any]:
         picture = PIL.Image.open(file, formats=_FORMATS)
         if picture.width * picture.height > MAX_PIXELS:
             raise _too_large(path, f"{picture.width} × {picture.height} pixels")
-        if picture.mode in ("RGB", "RGBA") and ";16" in str(picture.tile[:1]) and picture.format != "BMP":
+        if _is_deep_colour(picture):
             picture.load()  # Pillow finds damage, but keeps only the upper 8 bits of colour.
             file.seek(0)
             return cv2.imdecode(
@@ -135,6 +137,11 @@ def _read_picture(path: Path) -> NDArray[Any]:
             return np.array(picture)
         mode = "RGBA" if picture.has_transparency_data else "L" if picture.mode in ("1", "L") else "RGB"
         return np.array(picture if picture.mode == mode else picture.convert(mode))
+
+
+def _is_deep_colour(picture: PIL.ImageFile.ImageFile) -> bool:
+    encoding = str([tile.args for tile in picture.tile[:1]])
+    return picture.mode in ("RGB", "RGBA") and re.search(r"RGB.?;16|65535", encoding) is not None
 
 
 def _over_black(pixels: NDArray[Any]) -> NDArray[Any]:
