@@ -3,12 +3,13 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from fundusbench.core.case import Cases, Floats, Mask, Photo
 from fundusbench.core.errors import InputError
@@ -56,16 +57,25 @@ class View:
         return (background - self.green) / (background + 0.25 * self.mean(background) + 1)
 
     def darkness(self) -> Floats:
-        """The contrast of what is darker than its surroundings, so that exudates and the disc leave no edge."""
+        """The contrast of dark things alone, so that exudates and the disc leave no edge."""
         return np.maximum(self.contrast(), 0)
 
     def mean(self, response: Floats) -> float:
-        return float(cv2.mean(response, self.fov.view(np.uint8))[0])
+        return float(self._typical(response).mean())
 
     def standardise(self, response: Floats) -> Floats:
         """Z-scores over the field of view; 0 on a blank picture."""
-        mean, deviation = (value.item() for value in cv2.meanStdDev(response, mask=self.fov.view(np.uint8)))
-        return (response - mean) / (deviation + 1e-4)
+        values = self._typical(response)
+        return (response - values.mean()) / (values.std() + 1e-4)
+
+    def _typical(self, response: Floats) -> Floats:
+        """Values from the field of view, the outer 1% clipped so that dust or lettering sets no scale."""
+        values = response.take(self._probes)
+        return np.clip(values, *np.quantile(values, [0.01, 0.99]).tolist())
+
+    @cached_property
+    def _probes(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.fov)[::7]
 
     def sample(self, truth: Mask) -> Mask:
         """The label under each working pixel's centre. Unlike averaging, that keeps thin vessels' share."""

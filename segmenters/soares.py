@@ -17,8 +17,8 @@ _SCALES = (2, 3, 4, 5)
 _ANGLES = 18
 # The wavelet is exp(3iv) · exp(−(u²/4 + v²)/2).
 _FREQUENCY, _ELONGATION = 3.0, 4.0
-# Its spectrum is a bell; this many deviations of it are kept.
-_BAND = 3.3
+# Its spectrum is a bell. This many deviations are kept, twice what the bell needs, since a modulus is wider.
+_BAND = 6.0
 # The wavelet's mean is not quite zero, so its modulus follows the picture's level, and that is what tells a
 # dark line from a bright one. A fixed level keeps this the same for every camera and in every part of an eye.
 _LEVEL = 10.0
@@ -84,7 +84,7 @@ def morlet_moduli(image: Floats, scales: Sequence[float]) -> Iterator[Floats]:
     """For each scale in pixels, the largest modulus of the wavelet transform over its angles.
 
     A modulus does not change when the spectrum is shifted. So only the wavelet's own band is transformed
-    back, on a grid as coarse as that band allows, which is some seven times less work.
+    back, on a grid as coarse as that band allows.
     """
     from scipy import fft
 
@@ -93,7 +93,7 @@ def morlet_moduli(image: Floats, scales: Sequence[float]) -> Iterator[Floats]:
     spectrum = fft.fft2(np.pad(image, padding, mode="symmetric"))
     full = np.array(spectrum.shape)
     for scale in scales:
-        band = np.array([fft.next_fast_len(int(n * _BAND / (np.pi * scale)) + 1) for n in full])
+        band = np.array([fft.next_fast_len(int(n * min(_BAND / (np.pi * scale), 1))) for n in full])
         best = np.zeros(band, np.float32)
         for angle in angles(_ANGLES):
             filtered = _filter_band(spectrum, band, scale, angle)

@@ -29,7 +29,7 @@ class Supervised(Classical):
 
     zoom: float = knob(
         1.0,
-        "In training, enlarge and soften the cases by up to this factor, to serve cameras of a narrower angle.",
+        "In training, enlarge and soften the cases by up to this factor, for cameras of a narrower angle.",
         bounds=(1, 3),
     )
 
