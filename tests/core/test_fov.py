@@ -44,6 +44,12 @@ def test_a_grey_surround_with_bars_and_lettering_is_left_out():
     assert dice(find_fov(image), DISC) > 0.99
 
 
+def test_the_black_beside_a_wide_notch_is_left_out():
+    notch = np.hypot(X - 335, Y - 35) < 25
+    image = ((DISC | notch)[..., None] * (190, 80, 35)).astype(np.uint8)
+    assert np.count_nonzero(find_fov(image) & ~(DISC | notch)) < 20
+
+
 def test_a_white_surround_is_left_out():
     image = photograph(LIGHTING["even"])
     image[~DISC] = 255

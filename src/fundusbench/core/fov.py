@@ -116,7 +116,7 @@ def _outline(lit: Mask, logs: Floats) -> _Outline | None:
 
 
 def _completed(outline: _Outline) -> Floats:
-    """The outline's corners, pushed out to the circle wherever it crosses shade and not an edge."""
+    """The outline, moved onto the circle where it crosses shade, or bridges the black beside a notch."""
     steps = outline.steps / np.percentile(outline.aperture_steps, 90)
     sharp = outline.oblique & (steps > 0.4)
     x, y, radius = _fit_circle(outline.points[sharp])
@@ -126,8 +126,8 @@ def _completed(outline: _Outline) -> Floats:
     if on_circle[sharp].mean() < 0.7 or on_circle.mean() < 0.2:  # A stretched picture has no circle.
         return outline.hull
     shaded = (steps < np.where(outline.oblique, 0.4, 0.2)) & (distances < radius - 1.5)
-    pushed = (x, y) + offsets[shaded] * (radius / distances[shaded])[:, None]
-    return cv2.convexHull(np.vstack([outline.hull, pushed]).astype(np.float32))[:, 0]
+    stretch = np.where(shaded | (distances > radius), radius / distances, 1)
+    return cv2.convexHull(((x, y) + offsets * stretch[:, None]).astype(np.float32))[:, 0]
 
 
 def _fit_circle(points: Floats) -> tuple[float, float, float]:
