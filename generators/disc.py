@@ -93,8 +93,8 @@ def _from_atlas(eye: Eye, rng: np.random.Generator) -> Record:
         "radius": float(traits["disc_radius"]),
         "edge": float(traits["disc_edge"]),
         "cdr": float(traits["cdr"]),
-        "wobble": rng.uniform(0.01, 0.04),
-        "omega": 1 + rng.lognormal(0.382, 0.324),
+        "wobble": rng.uniform(0.005, 0.025),
+        "omega": 0.5 + rng.lognormal(0.382, 0.324),
         "rim": traits["disc_gain"].tolist(),
         "cup": traits["cup_gain"].tolist(),
     }
@@ -144,5 +144,5 @@ def _atrophy(x: Floats, y: Floats, width: float, rng: np.random.Generator) -> Fl
     )
     beyond = distance - 1.03 - np.float32(width) * temporal * (1 + 0.12 * mottle)
     bare = (0.5 - beyond / 0.16).clip(0, 1) * (0.8 + 0.15 * mottle)
-    ring = np.exp(-(((beyond - 0.05) / 0.07) ** 2)) * temporal * (0.7 - 0.5 * mottle)
+    ring = np.exp(-(((beyond - 0.06) / 0.09) ** 2)) * temporal * (0.5 - 0.25 * mottle)
     return np.exp(np.float32(min(1, width * 6)) * (bare[..., None] * _SCLERA + ring[..., None] * _PIGMENT))

@@ -5,6 +5,7 @@ the imaginary part grows towards the cheek. Left and right eyes share these coor
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -111,6 +112,10 @@ class Frame:
         return in_rows & in_columns & (np.abs(pixels - self.middle) <= self.radius)
 
     def fov(self) -> Mask:
+        """The field of view. Every stage shares the one array, so it must not be written to."""
+        return _fov(self)
+
+    def _draw_fov(self) -> Mask:
         rows = np.arange(self.height)
         half_chord_squared = self.radius**2 - (rows - self.middle.imag) ** 2
         half_chord_squared[(rows < self.rows[0]) | (rows > self.rows[1])] = -1
@@ -122,3 +127,6 @@ class Frame:
 
     def _mirrored(self, offsets: Any) -> Any:
         return -np.conj(offsets) if self.view.side == "right" else offsets
+
+
+_fov = lru_cache(maxsize=2)(Frame._draw_fov)

@@ -97,7 +97,7 @@ class Phantom(Generator):
 def finish(canvas: Canvas, id: str) -> Case:
     """The case that a canvas holds, with its truth cut to the field of view."""
     eye, frame = canvas.eye, canvas.frame
-    fov = frame.fov()
+    fov = frame.fov().copy()
     masks = {name: mask & fov if mask.any() else mask for name, mask in canvas.masks.items()}
     if "vessels" in masks:
         masks.setdefault("traced", masks["vessels"])

@@ -28,7 +28,7 @@ class Tracing(Stage):
         strands = Strands(tree.places, tree.parents, tree.widths, rng)
         # A vessel is followed for as long as some part further on still catches the eye.
         salience = gather_downstream(
-            tree.contrast * tree.widths * np.exp(0.3 * strands.level()), tree.parents, True
+            tree.contrast * tree.widths * np.exp(0.45 * strands.level()), tree.parents, True
         )
         in_view = fitted_view(traits, eye.view.aspect).contains(tree.places)
         noticed = salience >= np.quantile(salience[in_view], min(drawn["missed"] * traits["missed"], 0.9))
@@ -41,4 +41,4 @@ class Tracing(Stage):
 
     def render(self, drawn: Record, canvas: Canvas) -> None:
         if "tree" in drawn:
-            canvas.masks["traced"] = raster.label(drawn["tree"], canvas.frame)[0] > 0
+            canvas.masks["traced"] = raster.label(drawn["tree"], canvas.frame, maps=False)[0] > 0

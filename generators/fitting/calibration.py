@@ -37,7 +37,7 @@ _LIMITS = {
     "tortuosity": (0.2, 4),
     "twigs": (0.15, 6),
     "contrast": (0.02, 0.8),
-    "tint": (-0.5, 1.5),
+    "tint": (-0.2, 1.2),
     "reflex": (0.1, 2.5),
     "contrast_spread": (0.05, 0.6),
     "contrast_falloff": (-1, 2),
@@ -48,7 +48,7 @@ _LIMITS = {
     "blur": (0.002, 0.06),
     "noise": (0.1, 30),
     "grain": (0.2, 2.5),
-    "missed": (0.02, 0.45),
+    "missed": (0.03, 0.35),
     "pen": (0.6, 1.4),
     "lesions": (0, 1),
 }
@@ -113,22 +113,18 @@ def _along(wanted: Floats, places: Floats, values: Floats) -> Floats:
 
 
 def _geometry(traits: Traits, gap: _Gap) -> Traits:
-    pen = np.clip(traits["pen"] / gap.factor("apparent_width") ** 0.8, *_LIMITS["pen"])
-    missed = np.clip(traits["missed"] * gap.factor("unlabelled", offset=0.015), *_LIMITS["missed"])
     median, wide, widest = (gap.factor(f"width_p{percentile}") for percentile in (50, 90, 99))
     # The mean width tells what the percentiles do not: how thin the thinner half is.
     thin = (
         median * (gap.factor("vessel_share") / gap.factor("skeleton_length") / np.sqrt(median * wide)) ** 1.5
     )
     return {
-        "pen": pen,
-        "missed": missed,
-        "length": traits["length"] * gap.factor("skeleton_length") * (1 - traits["missed"]) / (1 - missed),
-        "widths": np.sort(
-            traits["widths"] * np.array([thin, thin, median, wide, widest]) * traits["pen"] / pen
-        ),
+        "pen": traits["pen"] / gap.factor("apparent_width"),
+        "missed": traits["missed"] * gap.factor("unlabelled", offset=0.015),
+        "length": traits["length"] * gap.factor("skeleton_length"),
+        "widths": np.sort(traits["widths"] * np.array([thin, thin, median, wide, widest])),
         "tortuosity": traits["tortuosity"] * gap.factor("tortuosity_p50", "tortuosity_p90", offset=-1) ** 0.7,
-        "twigs": traits["twigs"] * (gap.factor("branch_points") / gap.factor("skeleton_length") ** 1.5) ** 2,
+        "twigs": traits["twigs"] * (gap.factor("branch_points") / gap.factor("skeleton_length") ** 1.5) ** 3,
     }
 
 

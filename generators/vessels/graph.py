@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
+from fundusbench.core.case import Floats
 from fundusbench.generators.frame import Frame, Places
 from fundusbench.generators.vessels.tree import Tree, branch_starts, first_of_run
 
@@ -29,28 +30,28 @@ def describe(tree: Tree, frame: Frame) -> dict[str, Any]:
     arcs, chords = np.bincount(branch, steps), np.abs(pixels[lasts] - pixels[forks])
     tortuosity = np.divide(arcs, chords, out=np.ones(len(arcs)), where=chords > 0)
     radii = tree.widths * frame.scale / 2
-    points, radius = _pairs(pixels[order]), radii[order].round(3).tolist()
-    contrast, fork_points = tree.contrast[order].round(4).tolist(), _pairs(pixels[forks])
-    parents = np.where(forks == firsts, -1, branch[forks]).tolist()
+    # Each branch begins with its fork's place, and there has its own first point's radius and contrast.
+    begins = np.r_[0, ends[:-1]]
+    points = _pairs(pixels[np.insert(order, begins, forks)])
+    radius, contrast = (
+        values[np.insert(order, begins, firsts)].round(4) for values in (radii, tree.contrast)
+    )
+    parents, veins = np.where(forks == firsts, -1, branch[forks]).tolist(), tree.veins[firsts].tolist()
+    spans = [
+        slice(begin + i, end + i + 1)
+        for i, (begin, end) in enumerate(zip(begins.tolist(), ends.tolist(), strict=True))
+    ]
     branches = [
         {
             "id": i,
             "parent": None if parents[i] < 0 else parents[i],
-            "kind": _KINDS[vein],
-            "points": [fork_points[i], *points[begin:end]],
-            "radii": [radius[begin], *radius[begin:end]],
-            "contrast": [contrast[begin], *contrast[begin:end]],
-            "tortuosity": ratio,
+            "kind": _KINDS[veins[i]],
+            "points": points[span],
+            "radii": radius[span],
+            "contrast": contrast[span],
+            "tortuosity": round(float(tortuosity[i]), 4),
         }
-        for i, (begin, end, vein, ratio) in enumerate(
-            zip(
-                [0, *ends[:-1].tolist()],
-                ends.tolist(),
-                tree.veins[firsts].tolist(),
-                tortuosity.round(4).tolist(),
-                strict=True,
-            )
-        )
+        for i, span in enumerate(spans)
     ]
 
     trees = {}
@@ -72,8 +73,8 @@ def describe(tree: Tree, frame: Frame) -> dict[str, Any]:
     }
 
 
-def _pairs(pixels: Places) -> list[list[float]]:
-    return np.c_[pixels.real, pixels.imag].round(2).tolist()
+def _pairs(pixels: Places) -> Floats:
+    return np.c_[pixels.real, pixels.imag].round(2)
 
 
 def _crossings(tree: Tree, pixels: Places) -> Places:

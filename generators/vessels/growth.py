@@ -34,11 +34,21 @@ def grow(view: View, length: float, twigs: float, rng: np.random.Generator) -> t
     need = (
         (1 + 0.55 * macular) * (np.abs(to_fovea) > AVASCULAR + 0.1) * np.exp(-((np.abs(to_fovea) / 15) ** 2))
     )
-    tried = 1 + (_CANDIDATES * draws[:, 0, 0] ** (0.6 * twigs)).astype(np.int64).clip(0, _CANDIDATES - 1)
+    tried = 1 + (_CANDIDATES * draws[:, 0, 0] ** 0.45).astype(np.int64).clip(0, _CANDIDATES - 1)
     in_view = view.contains(targets)
     missing = length - step_lengths(places, parents)[view.contains(places)].sum()
     return _branch(
-        places, parents, veins, targets, courses, need, tried, draws[:, 0, 1].copy(), in_view, missing
+        places,
+        parents,
+        veins,
+        targets,
+        courses,
+        need,
+        tried,
+        draws[:, 0, 1].copy(),
+        in_view,
+        missing,
+        0.4 / twigs,
     )
 
 
@@ -47,11 +57,12 @@ def _trunks(rng: np.random.Generator) -> tuple[Places, Indices, Mask]:
     parents: list[int] = []
     veins: list[bool] = []
     hilum = complex(rng.normal(-0.14, 0.06), rng.normal(0, 0.05))
+    between = complex(rng.uniform(0.04, 0.12), rng.normal(0, 0.03))
     arcade = rng.normal(0, 3.5)
     lead = rng.choice([-1, 1], 2)
     for vein in (False, True):
         root = len(places)
-        places.append(hilum + (0.07 if vein else -0.07))
+        places.append(hilum + (1 if vein else -1) * between)
         parents.append(root)
         veins.append(vein)
         for half, sign in enumerate((-1, 1)):
@@ -73,11 +84,12 @@ def _trunk(start: complex, bundle: float, is_arcade: bool, rng: np.random.Genera
     sway = sum(
         rng.normal(0, size) * np.sin(along * rate + rng.uniform(0, 7)) for size, rate in ((3, 2.5), (2.2, 6))
     )
+    sway += rng.normal(0, 14) * np.sin(along * 17 + rng.uniform(0, 7)) * np.exp(-along / 0.25)
     # Arcades leave the disc almost upright, and only then turn towards the macula.
-    upright = np.sign(bundle) * is_arcade * rng.uniform(10, 35) * np.exp(-along / 0.25)
+    upright = np.sign(bundle) * is_arcade * rng.uniform(15, 50) * np.exp(-along / 0.28)
     coordinates = along * np.exp(1j * np.radians(bundle - upright + sway / (0.6 + 0.6 * along)))
     course = closed(coordinates)
-    course += (start - course[0]) * np.exp(-(along - along[0]) / 0.22)
+    course += (start - course[0]) * np.exp(-(along - along[0]) / 0.35)
     ends = (np.abs(course - _MIDDLE) > _REACH) | (coordinates.real < -0.88 * FOVEA_DISTANCE**0.5)
     course = course[np.cumsum(ends) == 0]
     arc = np.r_[0, np.abs(np.diff(course)).cumsum()]
@@ -103,19 +115,23 @@ def _best_fork(
     target: complex,
     course: complex,
     gap: float,
+    toll: float,
 ) -> int:
-    """The point from which a branch reaches the target most naturally, or −1."""
+    """The point from which a branch reaches the target most naturally, or −1.
+
+    A new fork pays `toll`, and carrying on from a tip does not.
+    """
     # Long branches leave at a sharp angle and keep to the fibres; twigs leave almost square.
     is_long = min(gap / 2.0, 1.0)
     preferred = np.cos(np.radians(72 - 38 * is_long))
-    best, least = -1, 6 * gap
+    best, least = -1, (5 + toll) * gap
     for i in range(count):
         dx, dy = target.real - x[i], target.imag - y[i]
         if dx * dx + dy * dy > least * least or forks[i] > 1:
             continue
         distance = np.sqrt(dx * dx + dy * dy)
         ahead = (dx * headings[i].real + dy * headings[i].imag) / distance
-        turn = 1.6 * (1 - ahead) if forks[i] == 0 else 0.12 + 2.6 * (ahead - preferred) ** 2
+        turn = 1.6 * (1 - ahead) if forks[i] == 0 else toll + 2.6 * (ahead - preferred) ** 2
         astray = 1 - (dx * course.real + dy * course.imag) / distance
         cost = distance * (1 + turn + (0.35 + 1.6 * is_long) * astray)
         if cost < least and ahead > -0.25:
@@ -135,6 +151,7 @@ def _branch(
     bends: Floats,
     in_view: Mask,
     missing: float,
+    toll: float,
 ) -> tuple[Places, Indices, Mask]:
     places, parents, veins = (
         np.zeros(_CAPACITY, np.complex128),
@@ -175,7 +192,15 @@ def _branch(
         if gap < 0.24:
             continue
         fork = _best_fork(
-            x[kind], y[kind], counts[kind], headings[kind], forks[kind], target, courses[attempt, chosen], gap
+            x[kind],
+            y[kind],
+            counts[kind],
+            headings[kind],
+            forks[kind],
+            target,
+            courses[attempt, chosen],
+            gap,
+            toll,
         )
         if fork < 0:
             continue

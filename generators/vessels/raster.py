@@ -9,6 +9,7 @@ from fundusbench.generators.frame import Frame, Places
 from fundusbench.generators.vessels.tree import Indices, Tree
 
 ARTERY, VEIN, CENTRE_LINE = 1, 2, 4
+_STRIP = 32  # rows shaded at a time, so that the bookkeeping stays in the cache
 
 
 def shade(image: Floats, tree: Tree, frame: Frame, colours: Floats, reflex: Floats) -> None:
@@ -21,24 +22,24 @@ def shade(image: Floats, tree: Tree, frame: Frame, colours: Floats, reflex: Floa
     )
 
 
-def label(tree: Tree, frame: Frame) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
-    """Per pixel, the flags `ARTERY`, `VEIN` and `CENTRE_LINE`, and 1 + the widest point that covers it."""
-    flags, owners = np.zeros(frame.shape, np.uint8), np.zeros(frame.shape, np.int32)
+def label(tree: Tree, frame: Frame, maps: bool = True) -> tuple[NDArray[np.uint8], Floats]:
+    """Per pixel in the field: the flags `ARTERY`, `VEIN` and `CENTRE_LINE`, and maps of width and contrast.
+
+    Where vessels cross, the maps are those of the wider one.
+    """
+    flags, values = np.zeros(frame.shape, np.uint8), np.zeros((2 * maps, *frame.shape), np.float32)
+    radii = tree.widths * frame.scale / 2
     _label(
-        flags, owners, frame.to_pixels(tree.places), tree.parents, tree.widths * frame.scale / 2, tree.veins
+        flags,
+        values,
+        frame.fov(),
+        frame.to_pixels(tree.places),
+        tree.parents,
+        radii,
+        tree.contrast,
+        tree.veins,
     )
-    return flags, owners
-
-
-@njit(cache=True)
-def spread_values(owners: NDArray[np.int32], values: Floats, fov: Mask) -> Floats:
-    """A map of each vessel pixel's point's value."""
-    out = np.zeros(owners.shape, np.float32)
-    for y in range(owners.shape[0]):
-        for x in range(owners.shape[1]):
-            if owners[y, x] and fov[y, x]:
-                out[y, x] = values[owners[y, x] - 1]
-    return out
+    return flags, values
 
 
 @njit(cache=True, inline="always")
@@ -77,43 +78,59 @@ def _shade(
     reflex: Floats,
 ) -> None:
     height, width, _ = image.shape
-    # A pixel belongs to the point that would darken it most, but shows the reflex of its nearest axis.
-    darkest, owners = np.zeros((height, width), np.float32), np.zeros((height, width), np.int32)
-    for final in range(2):
-        for point, parent in enumerate(parents):
-            start, end, radius, ramp = pixels[parent], pixels[point], radii[point], ramps[point]
-            top, bottom, left, right = _box(start, end, radius + ramp, height, width)
+    reach = radii + ramps
+    tops = np.minimum(pixels.imag, pixels.imag[parents]) - reach
+    bottoms = np.maximum(pixels.imag, pixels.imag[parents]) + reach
+    # A pixel belongs to the point that darkens it most, the nearer one if they are alike.
+    claims, distances = np.zeros((_STRIP, width), np.float32), np.zeros((_STRIP, width), np.float32)
+    owners = np.zeros((_STRIP, width), np.int32)
+    for first in range(0, height, _STRIP):
+        rows = min(_STRIP, height - first)
+        for point in np.flatnonzero((bottoms >= first) & (tops < first + rows)):
+            start, end = pixels[parents[point]] - 1j * first, pixels[point] - 1j * first
+            radius, ramp, limit = radii[point], ramps[point], reach[point]
+            top, bottom, left, right = _box(start, end, limit, rows, width)
             for y in range(top, bottom):
-                for x in range(left, right):
-                    if final and owners[y, x] != point + 1:
-                        continue
-                    distance = np.sqrt(_distance_squared(x, y, start, end))
-                    cover = _ramp((radius - distance) / ramp) - _ramp((-radius - distance) / ramp)
-                    if final:
-                        cover *= 1 - reflex[point] * np.exp(-((distance / (0.22 * radius + 0.4)) ** 2))
-                        for channel in range(3):
-                            image[y, x, channel] *= 1 - cover * colours[point, channel]
-                        continue
-                    claim = cover * colours[point, 1] * (1 - 0.4 * distance / (radius + ramp))
-                    if claim > darkest[y, x]:
-                        darkest[y, x], owners[y, x] = claim, point + 1
+                for column in range(left, right):
+                    x = np.uint64(column)
+                    distance = np.sqrt(_distance_squared(column, y, start, end))
+                    claim = _cover(distance, radius, ramp) * colours[point, 1] * (1 - 0.4 * distance / limit)
+                    if claim > claims[y, x]:
+                        claims[y, x], distances[y, x], owners[y, x] = claim, distance, point
+        for y in range(rows):
+            for column in range(width):
+                if claims[y, column] > 0:
+                    point, distance, claims[y, column] = owners[y, column], distances[y, column], 0
+                    dip = reflex[point] * _ramp(1 - 2 * distance / (0.45 * radii[point] + 0.8))
+                    cover = _cover(distance, radii[point], ramps[point]) * (1 - dip)
+                    for channel in range(3):
+                        image[first + y, column, channel] *= 1 - cover * colours[point, channel]
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _cover(distance: float, radius: float, ramp: float) -> float:
+    """A band seen through a blur. One thinner than the blur keeps its area and loses its depth."""
+    return _ramp((radius - distance) / ramp) - _ramp((-radius - distance) / ramp)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _label(
     flags: NDArray[np.uint8],
-    owners: NDArray[np.int32],
+    values: Floats,
+    fov: Mask,
     pixels: Places,
     parents: Indices,
     radii: Floats,
+    contrast: Floats,
     veins: Mask,
 ) -> None:
     height, width = flags.shape
 
     def mark(y: int, x: int, point: int, flag: int) -> None:
-        flags[y, x] |= flag
-        if not owners[y, x] or radii[point] > radii[owners[y, x] - 1]:
-            owners[y, x] = point + 1
+        if fov[y, x]:
+            flags[y, x] |= flag
+            if len(values) and 2 * radii[point] > values[0, y, x]:
+                values[0, y, x], values[1, y, x] = 2 * radii[point], contrast[point]
 
     for point, parent in enumerate(parents):
         start, end, radius = pixels[parent], pixels[point], radii[point]

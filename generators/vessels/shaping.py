@@ -39,7 +39,7 @@ def shape(
     rng: np.random.Generator,
 ) -> Tree:
     """The visible vessels of a grown course. `view` is where the traits were measured."""
-    widths = _calibre(places, parents, veins, traits["widths"], view)
+    widths = _calibre(places, parents, veins, traits, view)
     places = _relax(places, parents, widths)
     places, parents, coarse = _subdivide(places, parents, _main_children(parents, widths))
     veins, widths = veins[coarse], widths[coarse]
@@ -53,7 +53,8 @@ def shape(
 
     variation = 0.6 * strands.level() + 0.65 * strands.wave(2.2) + 0.45 * strands.wave(0.5)
     to_tip = gather_downstream(strands.arc, parents, True) - strands.arc
-    fade = 1 - 0.6 * np.exp(-to_tip / 0.2)
+    # Twigs fade out at their tips, and the central vessels where they dive into the disc.
+    fade = (1 - 0.6 * np.exp(-to_tip / 0.2)) * (1 - 0.6 * np.exp(-strands.arc / 0.12))
     # The wide ones are opaque, and so vary less than the thin ones, which dive and surface.
     spread = traits["contrast_spread"] * (0.5 + 0.8 * np.exp(-widths / 0.05))
     contrast = typical_contrast(tree, traits, view) * np.exp(spread * variation) * fade
@@ -72,13 +73,17 @@ def typical_contrast(tree: Tree, traits: Traits, view: View) -> Floats:
     return contrast * np.exp(kind + on_disc - traits["contrast_falloff"] * outward)
 
 
-def _calibre(places: Places, parents: Indices, veins: Mask, quantiles: Floats, view: View) -> Floats:
+def _calibre(places: Places, parents: Indices, veins: Mask, traits: Traits, view: View) -> Floats:
     """Width from the length that each point feeds, bent monotonically onto the atlas's quantiles."""
     flow = 0.5 + gather_downstream(step_lengths(places, parents), parents)
     size = np.where(veins, np.log(flow) / _VEIN_EXPONENT - 0.2, np.log(flow) / _ARTERY_EXPONENT)
-    known = np.quantile(size[view.contains(places)], WIDTH_QUANTILES)
-    wanted = np.log(np.maximum.accumulate(quantiles))
-    return np.exp(np.interp(size, [*known, known[-1] + 1], [*wanted, wanted[-1] + 0.3]))
+    # The quantiles are those of traced vessels, and the ones that a tracing misses are mostly thinner still.
+    thinner = min(0.7 * traits["missed"], 0.5)
+    known = np.quantile(
+        size[view.contains(places)], [0, *thinner + (1 - thinner) * np.array(WIDTH_QUANTILES)]
+    )
+    wanted = np.log(np.maximum.accumulate(traits["widths"]) / traits["pen"])
+    return np.exp(np.interp(size, [*known, known[-1] + 1], [wanted[0] - 0.15, *wanted, wanted[-1] + 0.3]))
 
 
 def _main_children(parents: Indices, widths: Floats) -> Indices:
@@ -163,7 +168,8 @@ class Strands:
         position = phase + self.first * 7919 + self._rng.integers(len(_WAVES))
         whole = position.astype(np.int64)
         part = position - whole
-        return _WAVES.take(whole, mode="wrap") * (1 - part) + _WAVES.take(whole + 1, mode="wrap") * part
+        last = len(_WAVES) - 1
+        return _WAVES[whole & last] * (1 - part) + _WAVES[(whole + 1) & last] * part
 
 
 def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, amplitude: float) -> Places:

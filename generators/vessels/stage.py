@@ -50,7 +50,7 @@ class Vessels(Stage):
         if self._borrows:
             tree = borrow_tree(eye, view, self.root, growing)
         else:
-            length = drawn["density"] * traits["length"] * view.area()
+            length = drawn["density"] * traits["length"] / (1 - min(traits["missed"], 0.6)) * view.area()
             course = grow(view, length, traits["twigs"], growing)
             tree = shape(*course, traits, view, drawn["tortuosity"] * (1 + pressure), shaping)
             tree = replace(tree, widths=capped_widths(tree) * np.where(tree.veins, 1, 1 - 0.4 * pressure))
@@ -68,7 +68,7 @@ class Vessels(Stage):
         reflex = np.where(tree.veins, _VEIN_REFLEX, _ARTERY_REFLEX) * np.interp(
             tree.widths, (0.04, 0.085), (0, 1)
         )
-        resolved = np.minimum(1, tree.widths * frame.scale / 8)
+        resolved = np.minimum(1, tree.widths * frame.scale / 5)
         raster.shade(
             canvas.image,
             tree,
@@ -77,13 +77,10 @@ class Vessels(Stage):
             (drawn["reflex"] * canvas.eye.traits["reflex"] * reflex * resolved).clip(0, 0.8),
         )
 
-        flags, owners = raster.label(tree, frame)
-        fov = frame.fov()
+        flags, (canvas.maps["width"], canvas.maps["contrast"]) = raster.label(tree, frame)
         canvas.masks |= {"vessels": flags > 0, "centrelines": flags >= raster.CENTRE_LINE}
-        canvas.maps["width"] = raster.spread_values(owners, tree.widths * frame.scale, fov)
-        canvas.maps["contrast"] = raster.spread_values(owners, tree.contrast, fov)
         if not self._borrows:
-            canvas.masks |= {"arteries": flags & raster.ARTERY > 0, "veins": flags & raster.VEIN > 0}
+            canvas.masks |= {"arteries": (flags & raster.ARTERY).view(bool), "veins": flags & raster.VEIN > 0}
             canvas.truth["graph"] = describe(tree, frame)
 
     def identity(self) -> dict[str, str]:

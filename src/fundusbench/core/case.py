@@ -60,7 +60,7 @@ class Case:
         maps: On vessel pixels, and 0 elsewhere: `width`, the true diameter in pixels, and `contrast`, the
             share of green light that the centre line takes away.
         parameters: A phantom's drawn values by key, such as `camera.noise`; they become table columns.
-        record: Everything drawn for a phantom, with its vessel graph, ready for JSON.
+        record: Everything drawn for a phantom, with its vessel graph: its JSON file, lists being arrays.
         patient: Cases of one patient are resampled together.
     """
 
