@@ -12,6 +12,7 @@ from types import ModuleType
 from fundusbench.benchmark.config.composition import compose_plan
 from fundusbench.benchmark.config.overrides import suggest
 from fundusbench.benchmark.config.reference import format_keys, summary_line
+from fundusbench.benchmark.engines.errors import CallFailed
 from fundusbench.core.errors import InputError
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
@@ -41,6 +42,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"fundusbench: {error}", file=sys.stderr)
         return _BAD_INPUT
+    except CallFailed as error:
+        print(f"fundusbench: a worker failed.\n{error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt as interrupt:
         print("fundusbench: interrupted.", *getattr(interrupt, "__notes__", []), file=sys.stderr)
         return _INTERRUPTED

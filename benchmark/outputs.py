@@ -2,10 +2,12 @@
 
 import itertools
 import json
+import shlex
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from fundusbench.benchmark.tables import write_json
 from fundusbench.core.errors import InputError
@@ -14,6 +16,7 @@ from fundusbench.core.errors import InputError
 STATE = ".fundusbench"
 EARLIER = "earlier"
 
+_RESUMABLE = ("run", "sweep", "generate")
 _CLUTTER = {STATE, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep"}
 
 
@@ -45,10 +48,14 @@ def claim_folder(out: str | None, command: str, jobs: dict[str, int]) -> Iterato
         ) from None
     try:
         with lock:
-            if purpose.exists() and _holds_work(folder):
+            if purpose.exists() and _contents(folder):
                 _check_continues(folder, json.loads(purpose.read_bytes()), command, jobs)
             write_json(purpose, {"command": command, "jobs": jobs})
             yield folder
+    except KeyboardInterrupt as interrupt:
+        if command in _RESUMABLE and _holds_work(folder):
+            interrupt.add_note(f"The same command with {shlex.quote(f'out={folder}')} resumes.")
+        raise
     finally:
         if not _holds_work(folder):
             for leftover in purpose.parent.iterdir():
@@ -78,7 +85,7 @@ def shelve(folder: Path, names: Iterable[str] | None = None) -> Path:
     return shelf
 
 
-def _check_continues(folder: Path, before: dict, command: str, jobs: dict[str, int]) -> None:
+def _check_continues(folder: Path, before: dict[str, Any], command: str, jobs: dict[str, int]) -> None:
     if before["command"] != command:
         difference = f"the results of a {before['command']} command"
     elif not before["jobs"].keys() <= jobs.keys():

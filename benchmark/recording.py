@@ -46,7 +46,7 @@ class Record:
 
 @contextmanager
 def recording(config: CommandConfig, command: str, suffix: str | None = None) -> Iterator[Record]:
-    """Claim `out`, a folder, or a file if a `suffix` is given. If the block ends well, log and announce it."""
+    """Claim `out`, a folder, or a file if a `suffix` is given. If the block ends well, log the run."""
     values = essentials(config)
     with ExitStack() as stack:
         if suffix:

@@ -1,6 +1,7 @@
 """The keys that choose cases, for every command that reads or makes them."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from fundusbench.benchmark.config.schema import CommandConfig, group
 from fundusbench.core.case import Case, Cases
@@ -11,6 +12,9 @@ from fundusbench.generators.degrade import Degrade
 
 @dataclass
 class CasesConfig(CommandConfig):
+    # Whether the command takes phantoms or a real set, never both, so that the generator may be idle.
+    one_source: ClassVar[bool] = False
+
     n: int | None = knob(None, "Default: 16 phantoms, or all of a real set.", unit="cases", bounds=(1, 10**7))
     dataset: Dataset = group("dataset", "phantoms")
     generator: Generator = group("generator", "phantom")

@@ -47,12 +47,15 @@ class Plan(Generic[C]):
 
 def compose(schema: type[C], overrides: Sequence[str] = (), saved: Path | None = None) -> C:
     """The checked config of this dataclass: its defaults, then a `saved` config.yaml, then `overrides`."""
-    if isinstance(overrides, str):
-        raise InputError(f"overrides is the text {overrides!r}; expected a list, as in [{overrides!r}].")
     plan = compose_plan(schema, overrides, saved=saved)
     if plan.sweep:
         raise InputError(f"The experiment {plan.wishes.experiment} is a sweep; one config was expected here.")
     return plan.variants[0].config
+
+
+def compose_settings(schema: type[C], settings: Settings) -> C:
+    """As `compose`, from values by dotted key."""
+    return plan_wishes(schema, Wishes(dict(settings))).variants[0].config
 
 
 def compose_plan(
@@ -63,7 +66,10 @@ def compose_plan(
     command: str | None = None,
 ) -> Plan[C]:
     """A config for each combination of the swept values. A key applies to the jobs that have it."""
-    wishes = read_wishes(overrides, sweep, saved, command)
+    return plan_wishes(schema, read_wishes(overrides, sweep, saved, command), sweep, saved)
+
+
+def plan_wishes(schema: type[C], wishes: Wishes, sweep: bool = False, saved: Path | None = None) -> Plan[C]:
     variants: dict[str, Variant[C]] = {}
     unknown = [*wishes.fixed, *wishes.swept]
     for combination in wishes.combinations():
@@ -76,6 +82,7 @@ def compose_plan(
         variants.setdefault(repr(swept), Variant(config, swept))
     if unknown:
         raise _unknown_key(unknown[0], wishes, [variant.config for variant in variants.values()])
+    _refuse_idle_generator(wishes, [variant.config for variant in variants.values()])
     return Plan(list(variants.values()), wishes, sweep or bool(wishes.swept), saved)
 
 
@@ -118,6 +125,17 @@ def _shown(key: str, asked: Any, values: Settings) -> Any:
     """A swept value for tables: numbers as numbers, but presets and paths as they were named."""
     value = values.get(key, str(asked))
     return str(asked) if isinstance(value, str) else value
+
+
+def _refuse_idle_generator(wishes: Wishes, configs: list[Any]) -> None:
+    """A key that changed nothing would make a result, or a sweep over it, lie."""
+    keys = [
+        key for key in {*wishes.fixed} - wishes.defaults | {*wishes.swept} if key.split(".")[0] == "generator"
+    ]
+    if keys and all(getattr(config, "one_source", False) and config.dataset.real for config in configs):
+        twin = f"degrade.{keys[0].rpartition('.')[2]}"
+        advice = f"For photographs, use {twin}." if twin in describe_flat(configs[0]) else "Leave it out."
+        raise InputError(f"{keys[0]} shapes phantoms, but the cases come from a real set. {advice}")
 
 
 def _unknown_key(key: str, wishes: Wishes, configs: list[Any]) -> InputError:

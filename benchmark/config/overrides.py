@@ -68,6 +68,8 @@ def read_wishes(
     words: Sequence[str], sweep: bool = False, saved: Path | None = None, command: str | None = None
 ) -> Wishes:
     """Gather `key=value` words, on top of any experiment and `saved` config. Others become `arguments`."""
+    if isinstance(words, str):
+        raise InputError(f"overrides is the text {words!r}; expected a list, as in [{words!r}].")
     pairs, arguments = [], []
     for word in words:
         key, equals, value = word.partition("=")
@@ -77,7 +79,7 @@ def read_wishes(
             arguments.append(word)
     wishes = Wishes(experiment=dict(pairs).get("experiment"))
     if saved:
-        wishes.fixed |= flatten(read_yaml(saved))
+        _add_file(wishes, read_yaml(saved), str(saved))
     if wishes.experiment is not None:
         _add_experiment(wishes, wishes.experiment, command)
     wishes.defaults = {*wishes.fixed, *wishes.swept}
@@ -106,9 +108,15 @@ def _add_experiment(wishes: Wishes, name: str, command: str | None) -> None:
     content.pop("about", None)
     if (meant_for := content.pop("command", command)) != command and command is not None:
         raise InputError(f"The experiment {name} belongs to `fundusbench {meant_for}`, not to `{command}`.")
-    for key, values in flatten(content.pop("sweep", {})).items():
+    _add_file(wishes, content, f"the experiment {name}")
+
+
+def _add_file(wishes: Wishes, content: dict[str, Any], name: str) -> None:
+    if not isinstance(swept := content.pop("sweep", {}), dict):
+        raise InputError(f"In {name}, sweep is {swept!r}; expected keys, each with a list of values.")
+    for key, values in flatten(swept).items():
         if not isinstance(values, list) or not values:
-            raise InputError(f"In the experiment {name}, sweep: {key} is {values!r}; expected a list.")
+            raise InputError(f"In {name}, sweep: {key} is {values!r}; expected a list.")
         wishes.put(key, values, sweep=True)
     wishes.fixed |= flatten(content)
 

@@ -1,7 +1,7 @@
 """The keys of a run: which segmenter is scored on the cases, how, and on which machines."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from fundusbench.benchmark.config.cases import CasesConfig
 from fundusbench.benchmark.config.schema import group
@@ -49,4 +49,9 @@ class Engine:
 
 @dataclass
 class RunConfig(ScoringConfig):
+    one_source: ClassVar[bool] = True
+
+    stop_after: int = knob(
+        5, "Stop if this many first cases all fail; 0 never stops.", unit="cases", bounds=(0, 10**6)
+    )
     engine: Engine = field(default_factory=Engine)

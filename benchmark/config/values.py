@@ -20,7 +20,7 @@ def convert(key: str, value: Any, hint: Any) -> Any:
     from omegaconf.errors import OmegaConfBaseException
 
     kind = bare_type(hint)
-    parsed = _parse(key, value, kind) if isinstance(value, Typed) else value
+    parsed = _parse(key, value, kind) if isinstance(value, Typed) else _plain(value, kind)
     if hint is Any or (kind is str and isinstance(parsed, str)):
         return parsed
     try:
@@ -44,6 +44,15 @@ def anchor(path: Any) -> Any:
     if isinstance(path, str) and path and is_path(path):
         return os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
     return path
+
+
+def _plain(value: Any, kind: Any) -> Any:
+    """What Python callers naturally pass: a `Path`, a NumPy number, one name for a list."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if kind is list and isinstance(value, str):
+        return split_commas(value)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 @cache

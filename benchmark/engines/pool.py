@@ -1,25 +1,32 @@
 """Streams work through the cores of this machine."""
 
 import itertools
-import os
+import operator
 import queue
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from fundusbench.benchmark.console import progress_bars
-from fundusbench.benchmark.engines.worker import Parcel, Worker, WorkerLost
+from fundusbench.benchmark.engines.errors import WorkerLost
+from fundusbench.benchmark.engines.hosts import Hosts
+from fundusbench.benchmark.engines.worker import Parcel, Worker
 from fundusbench.core.roles import Mapper
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
+class Lane(NamedTuple):
+    """What a task may use: a process of its own, and the processes that all tasks share."""
+
+    worker: Worker
+    hosts: Hosts
+
+
 def usable_cores() -> int:
     """Within the affinity mask and any container's quota."""
-    if os.cpu_count() == 1:
-        return 1
     from joblib import cpu_count
 
     return int(cpu_count())
@@ -30,7 +37,7 @@ class Pool:
 
     def __init__(self, size: int | None = None) -> None:
         self.size = size or usable_cores()
-        self._workers = [Worker() for _ in range(self.size)]
+        self._workers, self._hosts = [Worker() for _ in range(self.size)], Hosts()
         self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -40,13 +47,23 @@ class Pool:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         for worker in self._workers:
             worker.close()
+        self._hosts.close()
 
-    def run(self, task: Callable[[Worker, T], R], items: Iterable[T], ordered: bool = True) -> Iterator[R]:
-        """Yield `task(worker, item)` for each item. Only a few are under way, so memory stays flat."""
-        futures = (self._threads.submit(self._with_worker, task, item) for item in items)
+    def pack(self, part: Any) -> Parcel:
+        """A segmenter or a set of cases, ready to be an argument of `run`."""
+        return Parcel.of(part)
+
+    def run(
+        self, task: Callable[..., R], calls: Iterable[tuple[Any, ...]], ordered: bool = True
+    ) -> Iterator[R]:
+        """Yield `task(lane, *call)` for each call. Only a few are under way, so memory stays flat."""
+        futures = (self._threads.submit(self.in_lane, task, *call) for call in calls)
         under_way: list[Future[R]] = list(itertools.islice(futures, 2 * self.size))
         try:
             while under_way:
@@ -59,10 +76,10 @@ class Pool:
             for future in under_way:
                 future.cancel()
 
-    def _with_worker(self, task: Callable[[Worker, T], R], item: T) -> R:
+    def in_lane(self, task: Callable[..., R], *arguments: Any) -> R:
         worker = self._idle.get()
         try:
-            return task(worker, item)
+            return task(Lane(worker, self._hosts), *arguments)
         finally:
             self._idle.put(worker)
 
@@ -95,10 +112,10 @@ def _here(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 def _spread(pool: Pool, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     parcel = Parcel.of(function)
     try:
-        yield from pool.run(lambda worker, item: worker.call(_invoke, parcel, item), items)
+        yield from pool.run(call_in_worker, ((operator.call, parcel, item) for item in items))
     except WorkerLost as error:
         raise OSError(f"A worker {error}. Try fewer workers.") from None
 
 
-def _invoke(function: Callable[[T], R], item: T) -> R:
-    return function(item)
+def call_in_worker(lane: Lane, function: Callable[..., R], *arguments: Any) -> R:
+    return lane.worker.call(function, *arguments)

@@ -8,9 +8,11 @@ import hashlib
 import os
 import pickle
 import queue
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Callable
@@ -19,6 +21,7 @@ from typing import IO, Any, Self, TypeVar
 
 import cloudpickle
 
+from fundusbench.benchmark.engines.errors import CallFailed, WorkerLost
 from fundusbench.core.errors import InputError
 from fundusbench.core.processes import kill_tree
 
@@ -30,15 +33,7 @@ _THREAD_VARIABLES = (
 )
 _MOST_PARCELS = 64
 # It gets the parent's import path, and not the working folder, which may hold a `random.py`.
-_START = f"import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from {__name__} import serve; serve()"
-
-
-class WorkerLost(RuntimeError):
-    """The process died, or was killed for taking too long. The next call starts another."""
-
-
-class CallFailed(RuntimeError):
-    """The function raised in the child. The message is its traceback."""
+_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 
 
 @dataclass(frozen=True)
@@ -61,6 +56,7 @@ class Worker:
         self._environment = dict.fromkeys(_THREAD_VARIABLES, "1") if one_thread else {}
         self._process: subprocess.Popen[bytes] | None = None
         self._sent: list[str] = []
+        self._scratch = ""
         self._closed = False
         self._starting = threading.Lock()
 
@@ -102,9 +98,9 @@ class Worker:
             if self._closed:
                 raise WorkerLost("was stopped")
             if self._process is None:
-                self._sent = []
+                self._sent, self._scratch = [], tempfile.mkdtemp(prefix="fundusbench-")
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
+                    [sys.executable, "-P", "-c", _START, self._scratch, *map(str, sys.path)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     env={**os.environ, **self._environment},
@@ -130,18 +126,22 @@ class Worker:
         for pipe in filter(None, (process.stdin, process.stdout)):
             with contextlib.suppress(OSError):
                 pipe.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
         if status >= 0:
             return f"ended its process with status {status}"
         return f"died of {signal.Signals(-status).name}" + (" (out of memory?)" if status == -9 else "")
 
 
-def serve() -> None:
-    """The child's loop. The pipes move aside, so that a segmenter's `print` cannot garble them."""
+def serve(scratch: str) -> None:
+    """The child's loop. Its temporary files go in `scratch`, so that killing it leaves none behind."""
+    tempfile.tempdir = scratch
+    del sys.argv[1:]
+    # The pipes move aside, so that a segmenter's `print` cannot garble them.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, waiting, scratch), daemon=True).start()
     parcels: dict[str, Any] = {}
     while True:
         reply = _answer(waiting.get(), parcels)
@@ -149,12 +149,14 @@ def serve() -> None:
         _send(replies, reply)
 
 
-def _listen(requests: IO[bytes], waiting: queue.SimpleQueue[bytes]) -> None:
+def _listen(requests: IO[bytes], waiting: queue.SimpleQueue[bytes], scratch: str) -> None:
     try:
         while True:
             waiting.put(pickle.load(requests))
     finally:
-        _kill(os.getpid())  # The parent is gone, perhaps killed; nothing may outlive it.
+        # The parent is gone, perhaps killed; nothing may outlive it.
+        shutil.rmtree(scratch, ignore_errors=True)
+        _kill(os.getpid())
 
 
 def _answer(request: bytes, parcels: dict[str, Any]) -> bytes:

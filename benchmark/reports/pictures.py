@@ -43,8 +43,9 @@ def encode(image: NDArray[Any], width: int = 900, lossless: bool = False) -> byt
     pixels = shrink(image.astype(np.uint8) * 255 if image.dtype == bool else image, width)
     pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
     if lossless:
-        return bytes(cv2.imencode(".png", pixels)[1])
-    return bytes(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])[1])
+        is_mask = image.dtype == bool and pixels.shape == image.shape
+        return bytes(cv2.imencode(".png", pixels, [cv2.IMWRITE_PNG_BILEVEL, int(is_mask)])[1])
+    return bytes(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 82])[1])
 
 
 def picture(

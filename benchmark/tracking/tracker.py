@@ -11,7 +11,8 @@ from typing import Any, Self
 
 from fundusbench.benchmark.config.schema import Tracking
 from fundusbench.benchmark.console import warn
-from fundusbench.benchmark.engines.worker import CallFailed, Parcel, Worker, WorkerLost
+from fundusbench.benchmark.engines.errors import CallFailed, WorkerLost
+from fundusbench.benchmark.engines.worker import Parcel, Worker
 from fundusbench.benchmark.outputs import STATE
 from fundusbench.benchmark.tables import write_json
 from fundusbench.benchmark.tracking.entry import Entry, Logbook
@@ -74,6 +75,13 @@ class Tracker:
             raise InputError(f"MLflow cannot open {without_password(self.uri)}: {self._failure}")
         return str(found)
 
+    def download(self, run_id: str, folder: Path) -> None:
+        if self._submit(_Connection.download, run_id, folder).result() is None:
+            raise InputError(
+                f"The run {run_id} cannot be fetched from {without_password(self.uri)}: {self._failure} "
+                "Name its store with tracking.uri."
+            )
+
     def describe(self, run_id: str) -> str:
         """Where the run is, and how to see it."""
         if sqlite_file(self.uri) is None:
@@ -127,6 +135,10 @@ class _Connection:
             send_photos = self.photos or sqlite_file(self.uri) is not None
             self.logbook = Logbook(client, find_experiment(client, self.uri, self.experiment), send_photos)
         return self.logbook.experiment
+
+    def download(self, run_id: str, folder: Path) -> str:
+        assert self.logbook
+        return str(self.logbook.client.download_artifacts(run_id, "", str(folder)))
 
     def write(self, entry: Entry, parent: Entry | None = None) -> str:
         assert self.logbook

@@ -1,0 +1,1 @@
+"""What `import fundusbench` offers. Each function takes the command line's keys as `overrides`."""

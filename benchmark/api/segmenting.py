@@ -1,0 +1,126 @@
+"""Segmenting one photograph, and scoring a segmenter on many, from Python."""
+
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cloudpickle
+import numpy as np
+from numpy.typing import NDArray
+
+from fundusbench.benchmark.config.composition import compose, plan_wishes
+from fundusbench.benchmark.config.overrides import read_wishes
+from fundusbench.benchmark.config.schema import group
+from fundusbench.benchmark.config.scoring import RunConfig
+from fundusbench.core.case import Photo
+from fundusbench.core.errors import InputError
+from fundusbench.core.fov import find_fov
+from fundusbench.core.image_files import read_photo, size_text
+from fundusbench.core.roles import Segmenter
+from fundusbench.metrics.outputs import checked_mask, checked_output
+from fundusbench.segmenters.adapters.python import Python
+
+if TYPE_CHECKING:
+    from fundusbench.benchmark.runs.result import Result
+
+# The last segmenter that `segment` built, by its config and files, so that a loop loads a model once.
+_built: dict[str, Segmenter] = {}
+
+
+@dataclass
+class _SegmentConfig:
+    segmenter: Segmenter = group("segmenter", "log_ann")
+
+
+def segment(image: Any, fov: Any = None, overrides: Sequence[str] = ()) -> NDArray[np.float32]:
+    """A score map in [0, 1] of the photograph's height and width.
+
+    Args:
+        image: uint8 RGB of shape (height, width, 3), or a file's path.
+        fov: The field of view; default: found in the photograph.
+        overrides: The segmenter's keys, such as `["segmenter=frangi"]`; default: `log_ann`.
+    """
+    pixels = read_photo(Path(image)) if isinstance(image, str | Path) else np.array(image, order="C")
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3:
+        raise InputError(
+            f"The image is {pixels.dtype} of shape {pixels.shape}; expected uint8 (height, width, 3)."
+        )
+    field = find_fov(pixels) if fov is None else checked_mask(fov, "fov")
+    if field.shape != pixels.shape[:2]:
+        raise InputError(f"The fov is {size_text(field.shape)}, but the image is {size_text(pixels.shape)}.")
+    segmenter = compose(_SegmentConfig, overrides).segmenter
+    if (key := repr((segmenter, segmenter.identity()))) not in _built:
+        segmenter.check(["image"])
+        _built.clear()
+        _built[key] = segmenter
+    output = _built[key].segment(Photo("image", pixels, field))
+    return checked_output(output, field.shape).astype(np.float32, copy=False)
+
+
+def evaluate(
+    segmenter: Callable[..., Any] | str | None = None,
+    n: int | None = None,
+    overrides: Sequence[str] = (),
+    **keys: Any,
+) -> "Result":
+    """Score a segmenter as `fundusbench run` does, on all cores. A case that fails counts at the worst score.
+
+    Args:
+        segmenter: A function of a uint8 RGB image, and of `fov` if it has that parameter; an object or
+            PyTorch module; or a name such as `"frangi"`. Workers get a copy of it. One that cannot be
+            pickled runs in this process, where `timeout` cannot stop it.
+        n: The number of cases; default: 16 phantoms, or all of a real set.
+        overrides: Keys as on the command line, such as `["generator.camera.noise=4"]`.
+        keys: Keys without a dot, such as `seed=1`, `metrics=["dice"]` or `workers=1`. With `out`, the files
+            are kept there and the run is logged to MLflow; without it, nothing is left behind.
+    """
+    from fundusbench.benchmark.runs.result import Result
+    from fundusbench.benchmark.runs.runner import run_plan
+    from fundusbench.benchmark.tracking.tracker import Tracker
+
+    wishes = read_wishes(overrides)
+    wishes.fixed |= {key: value for key, value in {"n": n, **keys}.items() if value is not None}
+    if segmenter is not None:
+        wishes.fixed["segmenter"] = segmenter if isinstance(segmenter, str) else "python"
+    plan = plan_wishes(RunConfig, wishes)
+    if plan.sweep:
+        raise InputError("evaluate scores one config. Call it in a loop, or sweep with `fundusbench run -m`.")
+    config = plan.variants[0].config
+    if segmenter is not None and not isinstance(segmenter, str):
+        values = {field.name: getattr(config.segmenter, field.name) for field in fields(Python)}
+        config.segmenter = Python.holding(segmenter, **values)
+    with _sent_by_value(segmenter):
+        if config.out:
+            with Tracker(config.tracking) as tracker:
+                return Result(run_plan(plan, tracker)[0])
+        scratch = tempfile.TemporaryDirectory(prefix="fundusbench-")
+        config.out = scratch.name
+        result = Result(run_plan(plan, None)[0], scratch)
+    for notice in result.summary["notices"]:
+        warnings.warn(notice, stacklevel=2)
+    return result
+
+
+@contextmanager
+def _sent_by_value(function: Any) -> Iterator[None]:
+    """Workers cannot import a module that was loaded from a path, as test runners do, so send its code."""
+    name = str(getattr(function, "__module__", "__main__"))
+    module = sys.modules.get(name)
+    spec, places = None, None
+    for part in name.split("."):
+        spec = PathFinder.find_spec(part, places)
+        places = list((spec and spec.submodule_search_locations) or [])
+    if module is None or name == "__main__" or (spec and spec.origin == getattr(module, "__file__", None)):
+        yield
+        return
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)

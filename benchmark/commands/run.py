@@ -1,0 +1,25 @@
+"""Score a segmenter on phantoms or a real set.
+
+  fundusbench run segmenter=python segmenter.call=my_model:segment n=100
+  fundusbench run -m segmenter=log_ann,frangi generator.camera.noise=0,4,8 out=sweep
+  fundusbench run --config results/earlier/config.yaml
+
+-m, anywhere on the line, sweeps over values with commas. --config repeats a result and checks its manifest.
+experiment=NAME starts from a named experiment. The same command with the same `out` resumes.
+Add segmenter=NAME or dataset=NAME to --help to see that part's keys.
+"""
+
+from fundusbench.benchmark.config.composition import Plan
+from fundusbench.benchmark.config.scoring import RunConfig
+
+Config = RunConfig
+
+
+def main_plan(plan: Plan[RunConfig]) -> int:
+    from fundusbench.benchmark.tracking.tracker import Tracker
+
+    with Tracker(plan.variants[0].config.tracking) as tracker:
+        from fundusbench.benchmark.runs.runner import run_plan
+
+        _, results = run_plan(plan, tracker)
+    return int(any(scores.failures for scores in results))

@@ -1,0 +1,66 @@
+"""Train a segmenter, or pick its threshold, on phantoms or a real set.
+
+fundusbench train segmenter=log_ann dataset=stare dataset.root=STARE out=stare.model
+fundusbench run segmenter=log_ann segmenter.weights=stare.model
+"""
+
+import dataclasses
+import time
+from dataclasses import dataclass
+from typing import ClassVar
+
+from fundusbench.benchmark.config.cases import CasesConfig
+from fundusbench.benchmark.config.parts import name_of
+from fundusbench.benchmark.config.schema import group
+from fundusbench.core.errors import InputError
+from fundusbench.core.knobs import knob
+from fundusbench.core.roles import Segmenter, Trainable, Training
+
+
+@dataclass
+class Config(CasesConfig):
+    one_source: ClassVar[bool] = True
+
+    n: int | None = knob(
+        None,
+        "Default: as many phantoms as the segmenter needs, or all of a real set.",
+        unit="cases",
+        bounds=(1, 10**7),
+    )
+    segmenter: Segmenter = group("segmenter", "log_ann")
+    truth: str = knob(
+        "exact", "On phantoms: learn the geometry, or a simulated tracing.", choices=("exact", "traced")
+    )
+
+
+def main(config: Config) -> None:
+    from fundusbench.benchmark.engines.pool import parallel
+    from fundusbench.benchmark.recording import command_line, recording
+    from fundusbench.benchmark.runs.identity import eye_marks
+
+    segmenter, name = config.segmenter, name_of("segmenter", config.segmenter)
+    if not isinstance(segmenter, Trainable):
+        raise InputError(
+            f"segmenter={name} has nothing to train. To cut its scores elsewhere, run it with threshold=."
+        )
+    if config.n is None and not config.dataset.real:
+        config = dataclasses.replace(config, n=getattr(segmenter, "phantoms_needed", None))
+    cases = config.open(training=True)
+    truth = "traced" if config.truth == "traced" else "vessels"
+    if truth not in cases[0].masks:
+        raise InputError(f"Case {cases.ids[0]} has no simulated tracing: truth=traced is for phantoms.")
+    # Phantoms carry what their atlas learnt from real cases, so the weights have seen those too.
+    inherited = [] if config.dataset.real else [*sorted(config.generator.seen()), *eye_marks(config, cases)]
+    config.name = config.name or f"train {name}"
+    with recording(config, "train", ".model") as record, parallel(config.workers, "Training") as mapper:
+        start = time.perf_counter()
+        model = segmenter.train(cases, Training(config.seed, truth, mapper))
+        model.seen = list(dict.fromkeys([*model.seen, *inherited]))
+        model.save(record.out)
+        record.metrics = {
+            "threshold": model.threshold,
+            "cases": len(cases),
+            "seconds": time.perf_counter() - start,
+        }
+        print(f"Trained {name} on {len(cases)} cases; its threshold is {model.threshold:.4g}.")
+        print("Score it with:", command_line("run", [f"segmenter={name}", f"segmenter.weights={record.out}"]))
