@@ -70,11 +70,13 @@ def main(config: Config) -> None:
 
 
 def _methods(config: Config) -> dict[str, Segmenter]:
+    from fundusbench.segmenters.log_ann.method import Method
+
     methods = {name: choose("method", "segmenter", name) for name in config.methods}
     for sigma in config.coarse_sigmas:
         variant = dataclasses.replace(choose("method", "segmenter", "log_ann"), coarse_sigma=sigma)
         check_knobs(variant)
-        if variant not in methods.values():
+        if sigma != Method.coarse_sigma or "log_ann" not in methods:
             methods[f"log_ann_sigma_{sigma:g}"] = variant
     if not methods:
         raise InputError("methods is empty; expected segmenters, as in methods=[log_ann,soares].")

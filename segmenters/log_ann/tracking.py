@@ -36,8 +36,8 @@ class Branch:
 
 def track(segments: Segments, accepted: Mask, disc: Point, gap: float) -> list[Branch]:
     """The accepted segments as branches, each after its parent. Trees up to `gap` pixels apart are joined."""
-    branches = _follow(segments, accepted, disc)
-    _close_gaps(branches, gap)
+    branches, crossed = _follow(segments, accepted, disc)
+    _close_gaps(branches, gap, crossed)
     return _number(branches)
 
 
@@ -62,8 +62,11 @@ def _heading(points: Floats) -> complex:
     return step / max(abs(step), 1)
 
 
-def _follow(segments: Segments, accepted: Mask, disc: Point) -> list[Branch]:
-    """Take the unvisited segment nearest the disc as a root, visit all that it leads to, and repeat."""
+def _follow(segments: Segments, accepted: Mask, disc: Point) -> tuple[list[Branch], set[int]]:
+    """Take the unvisited segment nearest the disc as a root, visit all that it leads to, and repeat.
+
+    Also returns the segments that end in a crossing.
+    """
     distances = np.linalg.norm(segments.nodes[segments.ends] - disc, axis=2)
     order = [index for index in np.argsort(distances.min(axis=1), kind="stable").tolist() if accepted[index]]
     ends = segments.ends.tolist()
@@ -76,6 +79,7 @@ def _follow(segments: Segments, accepted: Mask, disc: Point) -> list[Branch]:
         return segments[index][:: -1 if end else 1].astype(float)
 
     found: dict[int, Branch] = {}
+    crossed = set()
     for root in order:
         queue: deque[tuple[int, int, Branch | None]] = deque([(root, int(distances[root].argmin()), None)])
         while queue:
@@ -86,21 +90,23 @@ def _follow(segments: Segments, accepted: Mask, disc: Point) -> list[Branch]:
             exits = [way for way in meeting[ends[index][1 - end]] if way[0] != index]
             if len(exits) > 2:
                 # At a crossing the vessel runs straight on, and the other ways belong to another.
+                crossed.add(index)
                 back = _heading(branch.points[::-1]).conjugate()
                 exits = [min(exits, key=lambda way: (_heading(leaving(*way)) * back).real)]
             queue.extend((*way, branch) for way in exits)
-    return list(found.values())
+    return list(found.values()), crossed
 
 
-def _close_gaps(branches: list[Branch], gap: float) -> None:
+def _close_gaps(branches: list[Branch], gap: float, crossed: set[int]) -> None:
     """Hang each root on the nearest far end, within `gap`, of a branch tracked before it.
 
-    Looking back only rules out cycles, and a branch takes no more than two daughters.
+    Looking back only rules out cycles, and a branch takes no more than two daughters, or one at a crossing.
     """
     far_ends = np.array([complex(*branch.points[-1]) for branch in branches])
     place = {branch.segment: index for index, branch in enumerate(branches)}
     parents = [place[branch.parent.segment] for branch in branches if branch.parent]
     daughters = np.bincount(np.array(parents, int), minlength=len(branches))
+    daughters[[place[segment] for segment in crossed]] = 2
     for index, branch in enumerate(branches):
         if index and branch.parent is None:
             reach = np.abs(far_ends[:index] - complex(*branch.points[0]))
