@@ -11,6 +11,8 @@ from fundusbench.metrics.appearance.measure import CHANNELS, Measure
 # In shares of the field's radius.
 MIDDLE = 0.5
 RIM = 0.85
+# In grey levels. The ratio of a channel that is darker than this would be one of noise.
+_DARKEST = 8
 LAB = ("lab_l", "lab_a", "lab_b")
 
 MEASURES = {
@@ -32,9 +34,10 @@ def measure_colour(image: Image, fov: Mask, vessels: Mask) -> dict[str, float]:
     pixels = image[y, x]
     out = np.hypot(x - centre_x, y - centre_y) / radius
     lab = cv2.cvtColor(pixels[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0]
-    # One grey level keeps the ratio of a black channel finite.
-    rim = np.maximum(_median(pixels[out > RIM]), 1) / np.maximum(_median(pixels[out < MIDDLE]), 1)
-    return dict(zip(MEASURES, map(float, [*_median(pixels), *np.median(lab, axis=0), *rim]), strict=True))
+    rim, middle = (np.maximum(_median(pixels[part]), _DARKEST) for part in (out > RIM, out < MIDDLE))
+    return dict(
+        zip(MEASURES, map(float, [*_median(pixels), *np.median(lab, axis=0), *rim / middle]), strict=True)
+    )
 
 
 def delta_e94(reference: Floats, other: Floats) -> float:

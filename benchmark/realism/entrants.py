@@ -1,0 +1,65 @@
+"""Runs one segmenter of the panel on one photograph."""
+
+import atexit
+from dataclasses import dataclass
+from functools import cache
+
+from fundusbench.benchmark.config.saving import digest
+from fundusbench.benchmark.engines.worker import CallFailed, Parcel, Worker, WorkerLost
+from fundusbench.benchmark.realism.panel import is_built_in, recipe_of
+from fundusbench.core.case import Mask, Photo
+from fundusbench.core.errors import InputError
+from fundusbench.core.roles import Segmenter
+from fundusbench.metrics.outputs import checked_output
+
+
+class Failure(Exception):
+    """A segmenter gave no valid output for a case."""
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A segmenter that is ready to be scored.
+
+    Attributes:
+        version: Names all that decides a built-in one's output. The user's own has none, so its scores are
+            never taken from the store, and it runs in a child process, which may crash or hang.
+    """
+
+    segmenter: Segmenter
+    version: str | None
+    timeout: float
+
+    @classmethod
+    def of(cls, segmenter: Segmenter, timeout: float) -> "Entrant":
+        version = digest([recipe_of(segmenter), segmenter.identity()]) if is_built_in(segmenter) else None
+        return cls(segmenter, version, timeout)
+
+    def predict(self, photo: Photo) -> Mask:
+        try:
+            if self.version:
+                return _predict(self.segmenter, photo)
+            parcel = Parcel.of(self.segmenter)
+            _child().call(_prepare, parcel)
+            return _child().call(_predict, parcel, photo, timeout=self.timeout)
+        except (CallFailed, WorkerLost, InputError, OSError) as error:
+            lines = str(error).strip().splitlines() or [type(error).__name__]
+            raise Failure(lines[-1] if isinstance(error, CallFailed) else " ".join(lines)) from error
+
+
+@cache
+def _child() -> Worker:
+    worker = Worker()
+    atexit.register(worker.close)
+    return worker
+
+
+def _prepare(segmenter: Segmenter) -> None:
+    """Loading a model does not count against the time for a case."""
+    if prepare := getattr(segmenter, "prepare", None):
+        prepare()
+
+
+def _predict(segmenter: Segmenter, photo: Photo) -> Mask:
+    scores = checked_output(segmenter.segment(photo), photo.fov.shape)
+    return scores if scores.dtype == bool else scores >= segmenter.threshold()

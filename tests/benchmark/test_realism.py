@@ -1,0 +1,179 @@
+import json
+import shutil
+
+import pytest
+
+from fundusbench.benchmark import cli
+from fundusbench.benchmark.config.composition import compose
+from fundusbench.benchmark.realism import entrants
+from fundusbench.benchmark.realism.keys import RealismConfig
+from fundusbench.benchmark.realism.panel import choose_panel
+from fundusbench.benchmark.realism.sets import open_real_sets
+from fundusbench.benchmark.realism.store import code_version
+from fundusbench.benchmark.tables import read_csv
+from fundusbench.core.image_files import read_mask, write_png
+from fundusbench.generators.phantom import Phantom
+
+WIDTH = 256
+IDS = ["=a", "<b>x", "c", "d", "e"]
+
+MODELS = """
+import os
+import numpy as np
+
+def dark(image, weights):
+    share = open(weights).read()
+    if share == "crash":
+        os._exit(3)
+    return image[..., 1] < np.quantile(image[..., 1], float(share))
+"""
+
+
+@pytest.fixture(scope="module")
+def clinic(tmp_path_factory):
+    """Phantoms that stand in for photographs: three to judge, and two to train on."""
+    root = tmp_path_factory.mktemp("clinic")
+    for index, name in enumerate(IDS):
+        case = Phantom(width=WIDTH).make(0, index)
+        for folder, array in (("images", case.image), ("vessels", case.masks["traced"]), ("fov", case.fov)):
+            write_png(root / folder / f"{name}.png", array)
+    rows = [f"{name},{'test' if index < 3 else 'train'}" for index, name in enumerate(IDS)]
+    (root / "splits.csv").write_text("\n".join(["case,split", *rows]))
+    return root
+
+
+@pytest.fixture
+def realism(clinic, tmp_path, tmp_path_factory):
+    def run(*words, status=0):
+        out = tmp_path / f"out{len(list(tmp_path.glob('out*')))}"
+        tracking = f"tracking.uri=sqlite:///{tmp_path_factory.getbasetemp()}/realism.db"
+        line = ["realism", f"dataset.root={clinic}", "n=3", "workers=1", f"out={out}", tracking, *words]
+        assert cli.main(line) == status
+        return out, json.loads((out / "realism.json").read_text())
+
+    return run
+
+
+def config_for(clinic, *words):
+    return compose(RealismConfig, [f"dataset.root={clinic}", *words])
+
+
+def test_phantoms_against_themselves_differ_in_nothing(realism):
+    out, found = realism("dataset.split=test", "thesis=true")
+    assert found["width"] == WIDTH
+    assert found["appearance"]["mean_gap"] == pytest.approx(0, abs=1e-6)
+    assert found["noise"]["evar"]["difference"] == pytest.approx(0, abs=1e-9)
+    assert found["detection"]["soares"]["fpr"]["difference"] == pytest.approx(0, abs=1e-9)
+    page = (out / "report.html").read_text()
+    assert "0.3809" in page and "&lt;b&gt;x" in page and "<b>x" not in page
+
+
+def test_a_difference_is_named(realism, capsys):
+    _, found = realism("dataset.split=test", "parts=appearance", "generator.camera.noise=8")
+    assert found["appearance"]["measures"]["texture_g_pixel"]["gap"] > 3
+    assert "SD higher" in capsys.readouterr().out
+
+
+def test_a_store_is_reused_until_a_label_changes(realism, clinic, tmp_path, monkeypatch):
+    root = shutil.copytree(clinic, tmp_path / "copy")
+    words = [f"dataset.root={root}", "parts=foretelling,curves", "panel=frangi,line", "curves.panel=line"]
+    words += ["curves.blur=0.5", "curves.noise=[]", f"store={tmp_path / 'store'}"]
+    _, first = realism(*words)
+    assert (set(first["cases"]["real"]), first["cases"]["training"]) == (set(IDS[:3]), IDS[3:])
+    assert first["foretelling"]["traced"]["mean_gap"]["value"] == pytest.approx(0, abs=1e-9)
+    assert first["notices"] == []
+
+    segmented, predict = [], entrants._predict
+    monkeypatch.setattr(
+        entrants, "_predict", lambda s, photo: segmented.append(photo.id) or predict(s, photo)
+    )
+    labels = root / "vessels" / "c.png"
+    write_png(labels, read_mask(labels)[::-1])
+    _, second = realism(*words)
+    assert set(segmented) == {"c"}
+    assert second["foretelling"]["traced"]["mean_gap"]["value"] > 0.1
+    assert second["foretelling"]["ceiling"]["dice"] == first["foretelling"]["ceiling"]["dice"]
+
+
+def test_checkpoints_are_ranked_and_a_crash_scores_the_worst(realism, tmp_path):
+    (tmp_path / "models.py").write_text(MODELS)
+    for name in ("0.5", "0.9", "crash"):
+        (tmp_path / name).write_text(name)
+    checkpoints = ",".join(str(tmp_path / name) for name in ("0.5", "0.9", "crash"))
+    words = ["segmenter=python", f"segmenter.call={tmp_path}/models.py:dark", f"checkpoints={checkpoints}"]
+    out, found = realism(*words, "parts=variants", "variants=[]", "photographs=2", "n=2", status=1)
+    assert found["variants"]["dice"]["real"]["means"]["python (crash)"] == 0
+    assert found["variants"]["dice"]["traced"]["tau"]["value"] == 1
+    assert "python (crash) failed" in found["notices"][0]
+    assert set(read_csv(out / "scores.csv").dropna(subset="failure")["segmenter"]) == {"python (crash)"}
+
+
+def test_unets_learn_from_each_source_and_a_leak_is_said(realism):
+    pytest.importorskip("torch")
+    recipe = ["unet.steps=4", "unet.width=4", "unet.depth=2", "unet.diameter=128", "unet.patch=32"]
+    training = ["training.n=2", "training.seeds=2", "training.atlases=fitted"]
+    _, found = realism("parts=variants,training", "variants=dice", "dataset.split=all", *recipe, *training)
+    assert list(found["variants"]["dice"]["real"]["means"]) == ["unet", "unet (dice)"]
+    assert found["training"]["real labels"]["by_seed"][0] == pytest.approx(
+        found["variants"]["dice"]["real"]["means"]["unet"]
+    )
+    assert len(found["training"]["phantoms, fitted atlas"]["by_seed"]) == 2
+    assert "2 of the 5 photographs (d, e) were already seen by the fitted atlas" in found["notices"][0]
+
+
+def test_a_smaller_width_shrinks_the_photographs_and_keeps_their_fingerprints(clinic):
+    whole, shrunk = (open_real_sets(config_for(clinic, *words)) for words in ([], ["generator.width=128"]))
+    assert shrunk.judged[0].masks["vessels"].shape[1] == 128
+    assert shrunk.judged[0].fingerprint == whole.judged[0].fingerprint
+    assert "shrunk" in shrunk.notices[0]
+
+
+def test_the_users_segmenter_joins_the_panel(clinic):
+    config = config_for(clinic, "parts=foretelling", "panel=line", "segmenter=line", "segmenter.diameter=300")
+    assert choose_panel(config).parts == {"foretelling": ["line", "line (yours)"]}
+
+
+def test_a_code_version_ignores_comments_but_not_code(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    sources = {
+        "plain": '"""Words."""\nx = 1',
+        "commented": '"""Other words."""\nx = 1  # Why.',
+        "changed": '""""""\nx = 2',
+    }
+    for name, source in sources.items():
+        (tmp_path / f"{name}_module.py").write_text(source)
+    plain, commented, changed = (code_version(f"{name}_module") for name in sources)
+    assert plain == commented != changed
+
+
+@pytest.mark.parametrize(
+    "name", ["foretell_hrf", "foretell_stare", "foretell_folder", "foretell_quick", "fiorini_chapter4"]
+)
+def test_each_experiment_is_a_valid_config(name):
+    config = compose(RealismConfig, [f"experiment={name}"])
+    config.check()
+    assert choose_panel(config).segmenters
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("parts=foreteling", "foretelling"),
+        ("dataset=phantoms", "needs real images"),
+        ("atlases=fitted generator.atlas=x", "does not use it"),
+        ("parts=variants retrain=false", "must be trained"),
+        ("generator.width=512", "256 pixels wide"),
+        ("parts=foretelling train_on.colour=red", "no key colour"),
+    ],
+)
+def test_a_wrong_key_is_refused_before_any_work(clinic, tmp_path, capsys, words, message):
+    root = [] if "dataset=" in words else [f"dataset.root={clinic}"]
+    assert cli.main(["realism", *root, f"out={tmp_path / 'out'}", *words.split()]) != 0
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_foretelling_needs_splits(clinic, tmp_path, capsys):
+    root = shutil.copytree(clinic, tmp_path / "copy", ignore=shutil.ignore_patterns("splits.csv"))
+    assert cli.main(["realism", f"dataset.root={root}", "parts=foretelling"]) != 0
+    assert "Add a splits.csv" in capsys.readouterr().err
