@@ -1,0 +1,38 @@
+"""Numba's `njit`, put off until a kernel is first called.
+
+Importing Numba takes half a second. `--help`, `list` and the process that only directs workers need the
+dataclasses that stand beside the kernels, and never the kernels.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, update_wrapper
+from typing import Any
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self._function, self._options = function, options
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        import numba
+
+        return numba.njit(**self._options)(self._function)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._dispatcher(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        # Numba finds a kernel that another calls through `_numba_type_`, `targetoptions` and `py_func`.
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self._dispatcher, name)
+
+    def __reduce__(self) -> str:
+        return self._function.__qualname__
+
+
+def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Takes the options of `numba.njit`."""
+    return lambda function: _Kernel(function, options)
