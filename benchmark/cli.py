@@ -2,6 +2,8 @@
 
 import argparse
 import ast
+import atexit
+import gc
 import importlib
 import signal
 import sys
@@ -35,6 +37,7 @@ def main(words: Sequence[str] | None = None) -> int:
     if words is None:
         words = sys.argv[1:]
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        atexit.register(gc.freeze)  # Else Python spends half a second tidying what is about to go anyway.
     try:
         return _dispatch(list(words)) or 0
     except BrokenPipeError:

@@ -4,6 +4,7 @@ Pools such as joblib's give up their whole batch when one process dies, and cann
 """
 
 import contextlib
+import gc
 import hashlib
 import os
 import pickle
@@ -136,6 +137,7 @@ def serve(scratch: str) -> None:
     """The child's loop. Its temporary files go in `scratch`, so that killing it leaves none behind."""
     tempfile.tempdir = scratch
     del sys.argv[1:]
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage; this takes a fifth off their time.
     # The pipes move aside, so that a segmenter's `print` cannot garble them.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -147,6 +149,7 @@ def serve(scratch: str) -> None:
         reply = _answer(waiting.get(), parcels)
         sys.stdout.flush()
         _send(replies, reply)
+        gc.collect(1)
 
 
 def _listen(requests: IO[bytes], waiting: queue.SimpleQueue[bytes], scratch: str) -> None:

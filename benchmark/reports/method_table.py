@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from fundusbench.benchmark.reports.page import heading, table, write_page
 from fundusbench.benchmark.reports.pictures import figure
 from fundusbench.benchmark.trials import OBSERVER, Trial
+from fundusbench.core.metric import Counts
 from fundusbench.metrics.ranking import roc_curve
 
 # Baroni's figures end at this false positive rate.
@@ -25,8 +26,9 @@ def write_report(
     notices: list[str],
 ) -> None:
     intervals = [
-        {"method": trial.name} | {key: trial.summary[key]["ci"] for key in row if key in trial.summary}
-        for trial, row in zip(trials, rows, strict=True)
+        {"method": trial.name}
+        | {key: of["ci"] for key, of in trial.summary.items() if key not in Counts._fields}
+        for trial in trials
     ]
     caption = (
         "Curves pool the test pixels over all thresholds. A dot is a method at its trained threshold, a star "

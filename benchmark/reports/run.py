@@ -72,7 +72,7 @@ def _tiles(scores: Scores) -> Iterator[Markup]:
 
 def _beside_observer(scores: Scores) -> Iterator[Markup]:
     if observer := scores.summary.get("second_observer"):
-        names = [name for name in headline(scores.summary["metrics"]) if name != "auc"]
+        names = [name for name in headline(scores.summary["metrics"]) if name in observer]
         count = max(figures["n"] for figures in observer.values())
         human = {name: observer.get(name, {}).get("mean") for name in names}
         ours = {name: scores.means[name] for name in names}
@@ -95,7 +95,7 @@ def _failures(scores: Scores) -> Iterator[Markup]:
 
 
 def _examples(scores: Scores, ranked: list[dict[str, Any]], ledger: Ledger) -> Iterator[Markup]:
-    if not (ranked := [row for row in ranked if not row["failure"]]):
+    if not (ranked := [row for row in ranked if not row["error"]]):
         return
     chosen = {"Best": ranked[0], "Median": ranked[len(ranked) // 2], "Worst": ranked[-1]}
     yield heading("Best, median and worst case" + (" of those that ran" if scores.failures else ""))
@@ -108,24 +108,32 @@ def _examples(scores: Scores, ranked: list[dict[str, Any]], ledger: Ledger) -> I
 
 
 def _charts(scores: Scores, curves: NDArray[np.int64] | None) -> Iterator[Markup]:
+    names = paragraph(line_legend(list(_summaries(scores))))
     if curves is not None and curves[:, 0].all():
         yield heading("Over all thresholds")
+        yield names
         fpr, tpr = roc_curve(curves)
         near = np.r_[fpr[fpr < 0.1], 0.1]
         roc, marked = ("fpr", "sensitivity"), "Pooled over cases; dots are at the threshold used."
         recall, precision = precision_recall_curve(curves)
+        steady = recall >= 0.01  # The precision of the first few pixels is noise.
         yield gallery(
             [
                 _curve(scores, fpr, tpr, roc, f"ROC curve. {marked}"),
                 _curve(scores, near, np.interp(near, fpr, tpr), roc, "Its first tenth.", 0.1),
-                _curve(scores, recall, precision, ("sensitivity", "ppv"), "Precision against recall."),
+                _curve(
+                    scores,
+                    recall[steady],
+                    precision[steady],
+                    ("sensitivity", "ppv"),
+                    "Precision against recall.",
+                ),
             ]
         )
     if recalls := [chart for by in _RECALL_AXES if (chart := _recall_chart(scores, by))]:
         yield heading("Which vessels were found")
+        yield names
         yield gallery(recalls)
-    if recalls and "second_observer" in scores.summary:
-        yield paragraph(line_legend([scores.job.name, "second observer"]))
 
 
 def _summaries(scores: Scores) -> dict[str, dict[str, Any]]:

@@ -85,6 +85,7 @@ def _one_eye(grid: Grid, knob: str, ledger: Ledger) -> Iterator[Markup]:
             yield gallery(
                 (_picture(ledger, scores, "photo", caption) for scores, caption in captions), columns
             )
+            yield gallery((_picture(ledger, scores, "detail", "") for _, scores in path), columns)
         yield gallery((_picture(ledger, scores, "overlay", method) for _, scores in path), columns)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fundusbench.benchmark.reports.pictures import encode, error_overlay
 from fundusbench.benchmark.runs.identity import hash_case
-from fundusbench.core.case import Case, Cases, Photo
+from fundusbench.core.case import Case, Cases, Image, Photo
 from fundusbench.core.errors import InputError
 from fundusbench.core.roles import Segmenter
 from fundusbench.metrics.outputs import checked_output
@@ -22,6 +22,7 @@ from fundusbench.metrics.scoring import Scoring
 
 _PICTURE_WIDTH = 600
 _LONGEST_REASON = 500
+_OF_SCORE_MAPS = ("auc", "average_precision")  # A tracing has none.
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Outcome:
         content: The hash of the case.
         observer: The second observer's scores, where there is one.
         curves: Counts for ROC and precision-recall curves, if the output was a score map.
-        pictures: `mask` as PNG, the error `overlay` as JPEG, and for the first case its `photo`.
+        pictures: `mask` as PNG, the error `overlay` as JPEG, and for the first case its `photo` and `detail`.
     """
 
     case: str
@@ -131,9 +132,21 @@ def judge(scoring: Scoring, answer: Answer | None, with_photo: bool) -> Outcome:
         outcome.pictures = {"overlay": encode(overlay), "mask": mask}
     if with_photo:
         outcome.pictures["photo"] = encode(case.image, _PICTURE_WIDTH)
+        outcome.pictures["detail"] = encode(_detail(case), _PICTURE_WIDTH // 2, lossless=True)
     if "other_observer" in case.masks and scoring.target == "vessels":
-        outcome.observer = scoring.score(case, case.masks["other_observer"])
+        human = scoring.score(case, case.masks["other_observer"])
+        outcome.observer = {name: value for name, value in human.items() if name not in _OF_SCORE_MAPS}
     return outcome
+
+
+def _detail(case: Case) -> Image:
+    """A sixth of the width, beside the disc where that is known: noise and blur show only this close."""
+    height, width = case.fov.shape
+    x, y = case.landmarks.disc if case.landmarks else (width / 2, height / 2)
+    across, down = max(width // 6, 1), max(width // 9, 1)
+    left, top = np.clip(x - across / 2, 0, width - across), np.clip(y - down, 0, max(height - down, 0))
+    crop = case.image[int(top) : int(top) + down, int(left) : int(left) + across]
+    return crop.repeat(2, axis=0).repeat(2, axis=1)
 
 
 def _failure(error: BaseException, seconds: float = float("nan")) -> Answer:

@@ -131,7 +131,7 @@ def case_row(job: Job, index: int, outcome: Outcome) -> dict[str, Any]:
         **outcome.scores,
         **outcome.parameters,
         "seconds": round(outcome.seconds, 4),
-        "failure": outcome.error or None,
+        "error": outcome.error or None,
         "seen": job.saw(index, outcome.fingerprint),
         "fingerprint": outcome.fingerprint,
         "patient": outcome.patient,

@@ -63,7 +63,7 @@ class Result:
     @cached_property
     def cases(self) -> "pd.DataFrame":
         """`cases.csv`: a row per case."""
-        return read_csv(self.folder / "cases.csv", ("case", "failure", "fingerprint", "patient"))
+        return read_csv(self.folder / "cases.csv", ("case", "error", "fingerprint", "patient"))
 
     @cached_property
     def summary(self) -> dict[str, Any]:

@@ -123,4 +123,4 @@ def _show_failures(results: Sequence[Scores]) -> None:
         where = name_list(dict.fromkeys(cases))
         warn(f"{name} failed on {where}: {reason}\n{tracebacks[name, reason]}".rstrip())
     if len(by_reason) > _SHOWN_FAILURES:
-        warn(f"{len(by_reason) - _SHOWN_FAILURES} more reasons are in the column `failure` of cases.csv.")
+        warn(f"{len(by_reason) - _SHOWN_FAILURES} more reasons are in the column `error` of cases.csv.")
