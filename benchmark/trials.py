@@ -18,7 +18,7 @@ from fundusbench.metrics.scoring import Scoring
 from fundusbench.metrics.summary import summarise
 
 # The second observer on the test cases, and, needing no training, on both splits as papers report it.
-OBSERVER, OBSERVER_ON_ALL = "observer", "observer_on_both_splits"
+OBSERVER, OBSERVER_ON_ALL = "observer", "observer_all"
 
 Scored = tuple[dict[str, Any], NDArray[np.int64]]
 

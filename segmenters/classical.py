@@ -21,8 +21,8 @@ from fundusbench.segmenters.thresholds import best_threshold, tally_scores
 
 WEIGHTS = Path(__file__).parent / "weights"
 
-# The papers' constants suit fields from DRIVE's 540 px to STARE's 670, so those keep their own pixels.
-_TOLERANCE = 0.22
+# Resampling blurs, so a field within this share of the working size keeps its own pixels.
+_TOLERANCE = 0.08
 
 
 def setting(usual: Any, help: str, **meaning: Any) -> Any:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats
 from fundusbench.core.model import Model
@@ -70,7 +71,7 @@ def _tolerate(logs: Floats, sigma: float) -> Floats:
     return logs
 
 
-def _points(bar: Bar, distances: Floats, angle: float) -> Floats:
+def _points(bar: Bar, distances: NDArray[np.intp], angle: float) -> Floats:
     """A kernel with a plane per distance, which averages the bar's points."""
     kernel = np.zeros((len(distances), 2 * bar.reach + 1, 2 * bar.reach + 1))
     for side in bar.sides:

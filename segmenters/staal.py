@@ -22,7 +22,7 @@ _TREES, _FIRST_TREES = 12, 3
 
 @dataclass
 class Staal(Supervised):
-    """Ridge sets and nearest neighbours (after Staal 2004)."""
+    """Ridge sets, and a vote of pixels with like features (after Staal 2004)."""
 
     name = "staal"
     shipped = WEIGHTS / "staal.model"
@@ -51,6 +51,13 @@ class Staal(Supervised):
         return np.vstack([of_pixels, *own])
 
     def fit(self, features: Floats, labels: Mask, seed: int) -> Arrays:
+        """Cut the feature space into cells of under 101 pixels, several times over.
+
+        A pixel's cells stand in for the paper's 101 nearest neighbours, and need no search. The cuts choose
+        among the features, as its forward selection does. The trees are stored depth first, end to end:
+        `axes` is a node's feature, negative at a leaf; `values` its cut, or a leaf's share of vessel; and
+        `skips` the way to its second child.
+        """
         from sklearn.ensemble import ExtraTreesClassifier
 
         forest = ExtraTreesClassifier(_TREES, min_samples_split=101, max_features=0.5, random_state=seed)

@@ -6,16 +6,20 @@ fundusbench table dataset=chase dataset.root=CHASE_DB1 methods=[log_ann,soares]
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fundusbench.benchmark.config.cases import CasesConfig
 from fundusbench.benchmark.config.parts import choose
 from fundusbench.core.case import Cases
 from fundusbench.core.errors import InputError
 from fundusbench.core.knobs import check_knobs, knob
-from fundusbench.core.roles import Segmenter
+from fundusbench.core.roles import Segmenter, Training
 
-_MEASURES = ("specificity", "sensitivity", "accuracy", "dice", "auc")
+if TYPE_CHECKING:
+    from fundusbench.benchmark.trials import Trial
+
+# With their short headings, for the terminal and the report.
+_MEASURES = {"specificity": "Sp", "sensitivity": "Sn", "accuracy": "Acc", "dice": "Dice", "auc": "AUC"}
 
 
 @dataclass
@@ -38,35 +42,38 @@ def main(config: Config) -> None:
     from fundusbench.benchmark.reports.method_table import write_report
     from fundusbench.benchmark.tables import write_csv
     from fundusbench.benchmark.trials import train_and_test
-    from fundusbench.core.roles import Training
 
     _check_published(config.published)
     methods, train, test = _methods(config), _split(config, "train"), _split(config, "test")
     with recording(config, "table") as record:
         with parallel(config.workers, "Training and scoring") as mapper:
-            trials = train_and_test(
-                methods, train, test, Training(config.seed, map=mapper), record.out, _MEASURES
-            )
-
-        rows = []
-        for trial in trials:
-            means = {measure: trial.summary[measure]["mean"] for measure in _MEASURES}
-            record.metrics |= {f"{trial.name}/{measure}": mean for measure, mean in means.items()}
-            row = {"method": trial.name, "cases": len(trial.rows)}
-            for measure, mean in means.items():
-                row[measure] = mean
-                if any(measure in figures for figures in config.published.values()):
-                    row[f"paper's {measure}"] = config.published.get(trial.name, {}).get(measure)
-            rows.append(row)
+            training = Training(config.seed, map=mapper)
+            trials = train_and_test(methods, train, test, training, record.out, list(_MEASURES))
+        record.metrics = {f"{t.name}/{key}": t.summary[key]["mean"] for t in trials for key in _MEASURES}
         if leaked := sorted({row["case"] for trial in trials for row in trial.rows if row["seen"]}):
             record.notices.append(f"Test cases that training also saw: {', '.join(leaked)}.")
 
-        lead = f"Trained on {len(train)} cases and scored on {len(test)} others; means per case, region=fov."
-        lead += f" Published figures: {config.paper}." if config.paper else ""
+        rows = [_beside_paper(trial, config.published) for trial in trials]
         write_csv(record.out / "table.csv", rows)
         write_csv(record.out / "cases.csv", [{"method": t.name, **row} for t in trials for row in t.rows])
-        write_report(record.out / "report.html", lead, rows, trials, config.published, record.notices)
-        print_table(rows, lead)
+        shown = [{_heading(column): cell for column, cell in row.items()} for row in rows]
+        lead = f"Trained on {len(train)} cases and scored on {len(test)} others; means per case, region=fov."
+        lead += f" Published figures: {config.paper}." if config.paper else ""
+        write_report(record.out / "report.html", lead, shown, trials, config.published, record.notices)
+        print_table(shown, lead)
+
+
+def _beside_paper(trial: "Trial", published: dict[str, Any]) -> dict[str, Any]:
+    row: dict[str, Any] = {"method": trial.name, "n": len(trial.rows)}
+    for measure in _MEASURES:
+        row[measure] = trial.summary[measure]["mean"]
+        if any(measure in figures for figures in published.values()):
+            row[f"paper_{measure}"] = published.get(trial.name, {}).get(measure)
+    return row
+
+
+def _heading(column: str) -> str:
+    return " ".join(_MEASURES.get(word, word) for word in column.split("_"))
 
 
 def _methods(config: Config) -> dict[str, Segmenter]:

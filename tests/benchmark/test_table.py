@@ -42,7 +42,7 @@ def out(drive, tmp_path_factory):
 def test_our_means_stand_beside_the_papers(out):
     table = read_csv(out / "table.csv").set_index("method")
     assert list(table.index) == ["observer", "mf_fdog", "log_ann", "log_ann_sigma_2"]
-    assert table.loc["mf_fdog", "paper's accuracy"] == 0.9382
+    assert table.loc["mf_fdog", "paper_accuracy"] == 0.9382
     means = read_csv(out / "cases.csv").groupby("method")["accuracy"].mean()
     np.testing.assert_allclose(table["accuracy"], means[table.index])
 
