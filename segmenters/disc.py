@@ -25,7 +25,7 @@ class DiscModel(Segmenter):
         if landmarks is None:
             return np.zeros(photo.fov.shape, np.float32)
         fit = fit_disc(image, _bare_retina(image, scale.fov, landmarks.disc_radius), landmarks)
-        y, x = np.indices(scale.fov.shape, np.float32)
+        x, y = np.meshgrid(*(np.arange(size, dtype=np.float32) for size in scale.fov.shape[::-1]))
         if fit.reliable:
             scores = fit.height(x, y)
         else:

@@ -43,15 +43,17 @@ def laplacian_of_gaussian(channel: Floats, sigma: float) -> Floats:
 
 def calibre(channel: Floats, fov: Mask) -> float:
     """How wide the main vessels are: about 1 at the paper's resolution, and less where they are narrower."""
-    narrow, wide = (np.percentile(laplacian_of_gaussian(channel, sigma)[fov][::7], 98) for sigma in (1.5, 5))
-    return float(max(wide, _ROUNDING) / max(narrow, _ROUNDING) / 1.5)
+    narrow, wide = (
+        float(np.percentile(laplacian_of_gaussian(channel, sigma)[fov][::7], 98)) for sigma in (1.5, 5)
+    )
+    return max(wide, _ROUNDING) / max(narrow, _ROUNDING) / 1.5
 
 
 def find_candidates(channel: Floats, fov: Mask, fine_sigma: float, coarse_sigma: float) -> Candidates:
     """Combine the two signs as median3(median5(fine) AND coarse), and split the result along its skeleton."""
     coarse = laplacian_of_gaussian(channel, coarse_sigma)
     sample = coarse[fov][::7]
-    noise, strong = np.median(np.abs(sample)), max(np.percentile(sample, 96), _ROUNDING)
+    noise, strong = np.median(np.abs(sample)), max(float(np.percentile(sample, 96)), _ROUNDING)
     fine = cv2.medianBlur((laplacian_of_gaussian(channel, fine_sigma) > _ROUNDING).view(np.uint8), 5)
     # The median alone leaves a wide vessel hollow along its central reflex.
     fine |= coarse > 0.4 * strong

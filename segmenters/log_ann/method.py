@@ -15,9 +15,11 @@ from fundusbench.segmenters.log_ann.filling import fill_trees
 from fundusbench.segmenters.log_ann.network import classify
 from fundusbench.segmenters.log_ann.tracking import Branch, track
 
-# The paper's sizes suit STARE, whose field of view is about this many pixels across. A larger photograph
-# with narrower vessels is worked on at up to the second size.
-DIAMETER, LARGEST_DIAMETER = 650, 950
+# The paper's sizes suit STARE, whose field of view is about this many pixels across.
+_DIAMETER = 650
+# Narrower vessels are given more pixels, if the photograph has them, and clearly wider ones fewer.
+SMALLEST_DIAMETER, LARGEST_DIAMETER = 400, 950
+_WIDE = 1.3
 _TOLERANCE = 0.08
 
 
@@ -58,14 +60,19 @@ class Method:
 
     def _working_channel(self, photo: Photo) -> tuple[Scale, Floats]:
         green = photo.image[..., 1].astype(np.float32)
-        scale = Scale.of(photo.fov, self.diameter or DIAMETER, _TOLERANCE)
+        scale = Scale.of(photo.fov, self.diameter or _DIAMETER, _TOLERANCE)
         channel = _log_channel(green, scale)
-        if self.diameter is None and scale.factor < 1:
-            suited = min(DIAMETER / calibre(channel, scale.fov), DIAMETER / scale.factor, LARGEST_DIAMETER)
-            if suited > DIAMETER:
-                scale = Scale.of(photo.fov, suited, _TOLERANCE)
-                channel = _log_channel(green, scale)
-        return scale, channel
+        if self.diameter is not None:
+            return scale, channel
+        width = calibre(channel, scale.fov)
+        if width > _WIDE:
+            suited = max(_DIAMETER * _WIDE / width, SMALLEST_DIAMETER)
+        elif width < 1 and scale.factor < 1:
+            suited = min(_DIAMETER / width, _DIAMETER / scale.factor, LARGEST_DIAMETER)
+        else:
+            return scale, channel
+        scale = Scale.of(photo.fov, suited, _TOLERANCE)
+        return scale, _log_channel(green, scale)
 
 
 def _log_channel(green: Floats, scale: Scale) -> Floats:

@@ -15,7 +15,7 @@ from fundusbench.core.model import Model
 from fundusbench.core.roles import Trainable, Training
 from fundusbench.segmenters.classical import WEIGHTS, read_example, setting
 from fundusbench.segmenters.log_ann.filling import label_trees
-from fundusbench.segmenters.log_ann.method import DIAMETER, LARGEST_DIAMETER, Method
+from fundusbench.segmenters.log_ann.method import LARGEST_DIAMETER, SMALLEST_DIAMETER, Method
 from fundusbench.segmenters.log_ann.network import fit_network
 from fundusbench.segmenters.log_ann.tracking import Branch
 from fundusbench.segmenters.thresholds import best_threshold, tally_scores
@@ -57,13 +57,13 @@ class LogAnn(Trainable):
         Method.gap, "Tracking joins vessels across gaps up to this.", unit=_UNIT, bounds=(0, 100)
     )
     diameter: int | None = setting(
-        f"{DIAMETER} to {LARGEST_DIAMETER} by the vessels' width",
+        f"{SMALLEST_DIAMETER} to {LARGEST_DIAMETER} by the vessels' width",
         "The field of view is resampled to about this size.",
         unit="px",
         bounds=(200, 4000),
     )
     specificity: float = knob(
-        0.987, "`train` sets a threshold that keeps at least this on its cases.", bounds=(0, 0.999)
+        0.987, "`train` sets a threshold that keeps at least this on its cases.", bounds=(0.5, 0.999)
     )
 
     def segment(self, photo: Photo) -> Floats:
@@ -93,7 +93,8 @@ class LogAnn(Trainable):
             )
         network = fit_network(features, vessel, other, training.seed)
         tallies = list(training.map(partial(_tally, method, network, cases, training.truth), indices))
-        threshold = max(best_threshold(tallies), _specific_threshold(tallies, self.specificity))
+        # Where vessels are few, the allowed false positives alone would swamp them.
+        threshold = max(best_threshold(tallies) / 2, _specific_threshold(tallies, self.specificity))
         return Model(self.name, threshold, list(seen), asdict(method), network)
 
     def _method(self, stored: dict[str, Any]) -> Method:
@@ -109,7 +110,7 @@ def _examples(method: Method, cases: Cases, truth: str, index: int) -> tuple[str
     candidates = measured.candidates
     covered = measured.scale.to_working(labels.astype(np.float32))[candidates.mask]
     vessel, other = (
-        np.bincount(candidates.owners, share * candidates.inside, len(candidates.segments))
+        np.bincount(candidates.owners, share * candidates.inside, len(candidates.segments)).astype(float)
         for share in (covered, 1 - covered)
     )
     return fingerprint, measured.features, vessel, other

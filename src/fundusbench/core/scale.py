@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats, Mask, Point
 from fundusbench.core.errors import InputError
 from fundusbench.core.fov import fov_circle
+from fundusbench.core.kernels import njit
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ def extend_border(channel: NDArray[Any], fov: Mask, trim: int = 2) -> NDArray[np
 _UNKNOWN, _KNOWN, _TAKEN = 0, 1, 2
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _fill_rings(values: Floats, state: NDArray[np.uint8], front: NDArray[np.intp], stride: int) -> None:
     steps = (-stride - 1, -stride, -stride + 1, -1, 1, stride - 1, stride, stride + 1)
     queue = np.empty(values.size, np.intp)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats, Mask
+from fundusbench.core.kernels import njit
 
 Indices = NDArray[np.intp]
 Bytes = NDArray[np.uint8]
@@ -37,12 +37,12 @@ def _framed(mask: Mask) -> Mask:
     return padded
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _steps(stride: int) -> tuple[int, ...]:
     return -stride - 1, -stride, -stride + 1, 1, stride + 1, stride, stride - 1, -1
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _neighbourhood(image: Bytes, pixel: int, stride: int) -> int:
     code = 0
     for bit, step in enumerate(_steps(stride)):
@@ -50,7 +50,7 @@ def _neighbourhood(image: Bytes, pixel: int, stride: int) -> int:
     return code
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _peel(image: Bytes, queue: Indices, stride: int, passes: Bytes) -> None:
     """Bit 0 of `image` is the mask, and bit 1 marks the pixels that wait in `queue`."""
     doomed = np.empty(len(queue), np.intp)
@@ -113,7 +113,7 @@ class Segments:
     def lengths(self) -> Floats:
         """(segments,) pixels along the chain code, a diagonal step counting √2."""
         steps = np.hypot(*np.diff(self.points, axis=0).T) * (np.diff(self.owners) == 0)
-        return np.bincount(self.owners[1:], steps, len(self))
+        return np.bincount(self.owners[1:], steps, len(self)).astype(float)
 
 
 def split_segments(skeleton: Mask, merge: float = 3.0) -> Segments:
@@ -148,7 +148,7 @@ _LINKS = np.array([code & (0xAA | ~(code >> 1 | code << 1 | code >> 7)) for code
 _IS_NODE = np.array([int(links).bit_count() != 2 for links in _LINKS])
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _trace(image: Bytes, pixels: Indices, stride: int) -> tuple[Indices, Indices]:
     """Walk every link once: from the nodes, then round the loops that have none."""
     steps = _steps(stride)
