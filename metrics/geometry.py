@@ -1,11 +1,11 @@
 """Exact distances and widths, measured only at the points that a metric asks about."""
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats, Mask
+from fundusbench.core.kernels import njit
 from fundusbench.core.skeleton import thin
 
 Points = NDArray[np.intp]  # Flat indices into a (height, width) array.
@@ -44,7 +44,7 @@ def widths_at(mask: Mask, points: Points) -> Floats:
     return _shortest_chords(np.pad(mask, 2), points, mask.shape[1])
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _column_distances(mask: Mask) -> NDArray[np.int32]:
     height, width = mask.shape
     far = np.int32(height + width)
@@ -62,7 +62,7 @@ def _column_distances(mask: Mask) -> NDArray[np.int32]:
     return vertical
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _nearest(vertical: NDArray[np.int32], points: Points) -> Floats:
     """The second pass of a distance transform, which stops once no column further out can be nearer."""
     width = vertical.shape[1]
@@ -78,7 +78,7 @@ def _nearest(vertical: NDArray[np.int32], points: Points) -> Floats:
     return found
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _reach(padded: Mask, x: float, y: float, dx: float, dy: float, limit: float) -> float:
     """How far a ray runs before the interpolated mask falls to a half."""
     distance, before = 0.0, 1.0
@@ -95,7 +95,7 @@ def _reach(padded: Mask, x: float, y: float, dx: float, dy: float, limit: float)
     return distance
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _shortest_chords(padded: Mask, points: Points, width: int) -> Floats:
     angles = np.array([0, 4, 2, 6, 1, 5, 3, 7]) * (np.pi / 8)
     cosines, sines = np.cos(angles), np.sin(angles)

@@ -7,12 +7,12 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fundusbench.core.case import Floats, Mask
 from fundusbench.core.errors import InputError
+from fundusbench.core.kernels import njit
 
 _GROUP_FROM = 200_000  # Larger arrays are summed over groups of nearly equal eigenvalues.
 
@@ -170,7 +170,7 @@ def _modes(data: NDArray[Any]) -> Sequence[Floats]:
     return energies, energy_moments / np.maximum(energies, 1e-300), counts, moments / counts
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _group(cosines: Floats, rows: Floats, columns: Floats) -> Floats:
     """A float's upper bits are a logarithmic bin number."""
     sums = np.zeros((1 << 16, 4))

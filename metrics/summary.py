@@ -21,7 +21,7 @@ def summarise(
 
     Args:
         patients: One per row; default: the column `patient`, if there is one.
-        failed: Which rows stand for failures; default: those with text in the column `failure`.
+        failed: Which rows stand for failures; default: those with text in the column `error`.
 
     Returns:
         By column: `mean` over cases, with its 95% interval `ci`, `sd` and `median`; `pooled`, the score of
@@ -31,7 +31,7 @@ def summarise(
     if patients is None and "patient" in rows:
         patients = rows["patient"].tolist()
     if failed is None:
-        failed = [isinstance(reason, str) and bool(reason) for reason in rows.get("failure", [])]
+        failed = [isinstance(reason, str) and bool(reason) for reason in rows.get("error", [])]
     columns = known_columns(rows.columns)
     table = rows[list(columns)].to_numpy(float)
     has_counts = set(Counts._fields) <= set(columns)

@@ -110,7 +110,7 @@ def test_mean_and_pooled_figures_have_their_own_names():
 
 
 def test_the_summary_counts_failures_and_skips_parameters():
-    rows = pd.DataFrame({"dice": [0.8, 0.0], "failure": [None, "crashed"], "camera.noise": [1, 2]})
+    rows = pd.DataFrame({"dice": [0.8, 0.0], "error": [None, "crashed"], "camera.noise": [1, 2]})
     summary = summarise(rows)
     assert list(summary) == ["dice"]
     assert (summary["dice"]["mean"], summary["dice"]["failed"]) == (0.4, 1)
