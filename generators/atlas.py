@@ -10,6 +10,7 @@ from fundusbench.core.case import Floats
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("builtin.atlas")
+PIXELS_NOTICE = "The atlas and its phantoms hold patients' pixels: tiles, backgrounds and vessel masks."
 _GROUPS = ("traits", "tiles", "pixels")
 
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats, Image
+from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
-from fundusbench.generators.background.colour_map import vignette_terms
+from fundusbench.generators.background.colour_map import PEDESTAL, vignette_terms
 from fundusbench.generators.degrade import Degrade, compress, degrade
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage
 
-_RIM_BLUR = 1.9  # the rim's blur over the middle's
+_RIM_BLUR = 1.6  # the rim's blur over the middle's
 _SHARED_NOISE = 0.8  # correlation between the channels, which demosaicing brings about
 _STRIP = 96  # rows exposed at a time, so that the intermediate pictures stay in the cache
 _NORMALS = stream("sensor").standard_normal(2**17, np.float32)
@@ -116,7 +116,8 @@ def _expose(
                 level = surround[channel]
                 if inside:
                     level = sharp[y, x, channel] + outward * (soft[y, x, channel] - sharp[y, x, channel])
-                    level = min(max(level * vignette[ring, channel], np.float32(0)), np.float32(255))
+                    level = (level + np.float32(PEDESTAL)) * vignette[ring, channel] - np.float32(PEDESTAL)
+                    level = min(max(level, np.float32(0)), np.float32(255))
                     level += noise[y, x, channel] * noise_gain[np.uint32(level), channel]
                 out[y, x, channel] = np.uint8(
                     min(max(level + np.float32(0.5), np.float32(0)), np.float32(255))

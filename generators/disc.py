@@ -1,5 +1,6 @@
 """The optic disc: Fiorini's plateau and cup, with tilt and peripapillary atrophy."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -9,12 +10,13 @@ from fundusbench.core.case import Floats
 from fundusbench.core.disc_model import contour_shift, cup, plateau, plateau_radius
 from fundusbench.core.knobs import Drawn, draw, knob
 from fundusbench.core.seeds import stream
+from fundusbench.generators.background.colour_map import PEDESTAL
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, draw_seed, multiple
 
 _THESIS_PIXELS_PER_MM = 208  # HRF's
-_SCLERA = np.array([0.08, 0.5, 0.6], np.float32)  # change of log RGB where the pigment has gone
+_SCLERA = np.array([0.12, 0.38, 0.45], np.float32)  # change of log RGB where the pigment has gone
 _PIGMENT = np.array([-0.22, -0.12, -0.05], np.float32)
-_CUP_EDGE = 0.06
+_CUP_EDGE = 0.02
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Disc(Stage):
             "radius": shape["radius"] * size,
             "cdr": draw(self.cdr, rng, float(np.clip(shape["cdr"], 0.1, 0.9))),
             "tilt": draw(self.tilt, rng, min(abs(rng.normal(0.05, 0.05)), 0.3)),
-            "atrophy": draw(self.atrophy, rng, max(0.0, rng.normal(0.05, 0.17))),
+            "atrophy": draw(self.atrophy, rng, max(0.0, rng.normal(0.0, 0.16))),
             "seed": draw_seed(rng),
         }
 
@@ -74,17 +76,22 @@ class Disc(Stage):
         # The cup lies temporal of the centre, as far as the rim leaves room.
         cdr = drawn["cdr"]
         cup_x = x - np.float32(0.2 * (1 - cdr))
-        in_cup = (cup(cup_x, y, 1.0, cdr / np.log(2) ** 0.5) + _height(cup_x, y, _CUP_EDGE, cdr)) / 2
+        in_cup = cup(cup_x, y, 1.0, cdr / math.sqrt(math.log(2)))
+        if not self.thesis:
+            in_cup = 0.3 * in_cup + 0.7 * _height(cup_x, y, _CUP_EDGE, cdr)
         masks[0][window] = on_disc >= 0.5
         masks[1][window] = (in_cup >= 0.5) & masks[0][window]
 
-        around = np.array(cv2.mean(image)[:3])
+        around = np.array(cv2.mean(image)[:3]) + PEDESTAL
         rim = np.array(drawn["rim"]) * (1 if self.thesis else around)
         pallor = 1 + np.float32(0.13) * x.clip(-1, 1)[..., None] * np.array([0.2, 1, 1], np.float32)
         surface = rim.astype(np.float32) * pallor * (1 + in_cup[..., None] * (np.float32(drawn["cup"]) - 1))
         surface *= 1 + 0.012 * _patch_noise(x.shape, frame.scale, rng)[..., None]
         image *= _atrophy(x, y, drawn["atrophy"], rng)
-        image += on_disc[..., None] * (surface - image)
+        image += on_disc[..., None] * (surface - PEDESTAL - image)
+        # Elschnig's ring: a thin line of sclera that makes the temporal edge the sharper one.
+        ring = np.exp(-(((np.hypot(x, y) - 0.97) / 0.07) ** 2)) * (0.6 + 0.5 * x).clip(0)
+        image *= 1 + (drawn["ring"] * ring)[..., None] * _SCLERA
 
 
 def _from_atlas(eye: Eye, rng: np.random.Generator) -> Record:
@@ -95,6 +102,7 @@ def _from_atlas(eye: Eye, rng: np.random.Generator) -> Record:
         "cdr": float(traits["cdr"]),
         "wobble": rng.uniform(0.005, 0.025),
         "omega": 0.5 + rng.lognormal(0.382, 0.324),
+        "ring": rng.uniform(0.15, 0.6),
         "rim": traits["disc_gain"].tolist(),
         "cup": traits["cup_gain"].tolist(),
     }
@@ -112,8 +120,9 @@ def _table_3_6(rng: np.random.Generator) -> Record:
         "cdr": rng.normal(103.052, 6.929) * np.log(2) ** 0.5 / radius,
         "wobble": rng.uniform(30, 40) / radius,
         "omega": rng.lognormal(0.382, 0.324),
-        "rim": [red, green, blue],
-        "cup": [1.0, 1 + bell / green, 1 + blue_bell / blue],
+        "ring": 0.0,
+        "rim": [red + PEDESTAL, green + PEDESTAL, blue + PEDESTAL],
+        "cup": [1.0, 1 + bell / (green + PEDESTAL), 1 + blue_bell / (blue + PEDESTAL)],
     }
 
 

@@ -11,7 +11,7 @@ from fundusbench.core.knobs import Drawn, draw, knob
 from fundusbench.core.roles import Generator, hash_file
 from fundusbench.core.seeds import stream
 from fundusbench.generators.aim import Aim
-from fundusbench.generators.atlas import BUILT_IN, Atlas, open_atlas
+from fundusbench.generators.atlas import BUILT_IN, PIXELS_NOTICE, Atlas, open_atlas
 from fundusbench.generators.background import Background
 from fundusbench.generators.camera import Camera
 from fundusbench.generators.disc import Disc
@@ -89,9 +89,7 @@ class Phantom(Generator):
         return frozenset(open_atlas(self.atlas_path).seen)
 
     def notices(self) -> list[str]:
-        if not open_atlas(self.atlas_path).pixels:
-            return []
-        return ["The atlas and its phantoms hold patients' pixels: tiles, backgrounds and vessel masks."]
+        return [PIXELS_NOTICE] if open_atlas(self.atlas_path).pixels else []
 
 
 def finish(canvas: Canvas, id: str) -> Case:

@@ -7,6 +7,7 @@ import numpy as np
 from fundusbench.core.knobs import Drawn, draw
 from fundusbench.generators.aim import fitted_view
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, multiple
+from fundusbench.generators.traits import pen
 from fundusbench.generators.vessels import raster
 from fundusbench.generators.vessels.shaping import Strands
 from fundusbench.generators.vessels.tree import Tree, gather_downstream
@@ -33,10 +34,11 @@ class Tracing(Stage):
         in_view = fitted_view(traits, eye.view.aspect).contains(tree.places)
         noticed = salience >= np.quantile(salience[in_view], min(drawn["missed"] * traits["missed"], 0.9))
 
-        tremor = drawn["tremor"] * traits["tremor"]
-        slip = tremor * (strands.wave(0.5) + 1j * strands.wave(0.5))
-        widths = tree.widths * traits["pen"] * np.exp(0.07 * strands.level()) + tremor * strands.wave(0.35)
-        traced = replace(tree, places=tree.places + slip, widths=np.maximum(widths, 0.5 * tree.widths))
+        # A thin vessel is drawn as one stroke, and a wide one by its edges, which errs more.
+        in_place, in_width = np.outer(drawn["tremor"] * traits["tremor"], np.interp(tree.widths, (0.02, 0.08), (0.5, 1)))
+        slip = in_place * (strands.wave(0.5) + 1j * strands.wave(0.5))
+        widths = tree.widths * pen(tree.widths, traits) + in_width * 0.7 * (strands.level() + strands.wave(0.35))
+        traced = replace(tree, places=tree.places + slip, widths=np.maximum(widths, 0.4 * tree.widths))
         return {**drawn, "tree": traced.select(noticed)}
 
     def render(self, drawn: Record, canvas: Canvas) -> None:

@@ -11,7 +11,7 @@ Traits = dict[str, Any]
 
 FOVEA_DISTANCE = 4.76  # mm from the disc's centre
 MM_PER_DEGREE = 0.349
-TEXTURE_CELLS = (0.0125, 0.025, 0.05, 0.1, 0.2, 0.4)  # mm per pixel of each quilted scale
+TEXTURE_CELLS = (0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8)  # mm per pixel of each quilted scale
 WIDTH_QUANTILES = (0.0, 0.1, 0.5, 0.9, 0.99)
 CONTRAST_WIDTHS = (0.02, 0.04, 0.06, 0.09, 0.13)  # mm
 
@@ -39,19 +39,20 @@ TRAITS = {
     "surround": Trait((0.0, 0.0, 0.0), "Colour outside the field", ratio=False, varies=False),
     "colour": Trait(None, "Coefficients of the correspondence map, in log RGB", ratio=False),
     "vignette": Trait(None, "Coefficients of the radial loss of light, in log RGB", ratio=False),
-    "texture": Trait([(0.004, 0.008, 0.01)] * len(TEXTURE_CELLS), "Relative texture per scale and channel"),
+    "texture": Trait([(0.005, 0.014, 0.016)] * len(TEXTURE_CELLS), "Relative texture per scale and channel"),
     "patchiness": Trait(0.25, "Standard deviation of the texture's log strength from place to place"),
     "choroid": Trait(0.02, "Relative strength of the choroid's bands in red"),
-    "fibres": Trait(0.008, "Relative strength of the nerve fibres' striation"),
+    "striation": Trait(0.02, "Relative strength of the nerve fibres' streaks"),
+    "sheen": Trait(0.03, "Relative strength of their glossy patches"),
     "disc_radius": Trait(0.9, "Radius of the disc, mm"),
     "disc_gain": Trait((1.25, 1.75, 1.5), "The rim's colour over its surroundings'"),
     "disc_edge": Trait(0.02, "The plateau's a in equation 3.11; smaller is sharper"),
     "cup_gain": Trait((1.03, 1.6, 1.7), "The cup's colour over the rim's"),
     "cdr": Trait(0.4, "Vertical cup-to-disc ratio"),
     "length": Trait(1.9, "Traced vessel length per area, 1/mm"),
-    "widths": Trait((0.016, 0.02, 0.032, 0.085, 0.14), "Traced width at five quantiles of length, mm"),
+    "widths": Trait((0.014, 0.018, 0.035, 0.09, 0.14), "Traced width at five quantiles of length, mm"),
     "tortuosity": Trait(1.0, "Amplitude of the vessels' winding"),
-    "twigs": Trait(1.0, "How readily vessels fork rather than run on"),
+    "twigs": Trait(0.4, "How readily vessels fork rather than run on"),
     "contrast": Trait((0.12, 0.22, 0.28, 0.31, 0.35), "Green light that a vessel takes, at five widths"),
     "tint": Trait([(0.12, 0.25)] * 5, "Red's and blue's contrast over green's, at five widths", ratio=False),
     "reflex": Trait(1.0, "Strength of the bright line along wide vessels"),
@@ -59,15 +60,20 @@ TRAITS = {
     "contrast_falloff": Trait(0.0, "Loss of log contrast from the field's middle to its rim", ratio=False),
     "lesions": Trait((0.0,) * len(LESION_KINDS), "Severity of each lesion kind", ratio=False, varies=False),
     "blur": Trait(0.008, "Sigma of the optics in the field's middle, mm"),
-    "noise": Trait((0.8, 0.7, 0.8), "Sensor noise per channel, grey levels"),
-    "grain": Trait(0.5, "Sigma of the noise's correlation, pixels"),
+    "noise": Trait((1.4, 1.2, 1.6), "Sensor noise per channel, grey levels"),
+    "grain": Trait(0.65, "Sigma of the noise's correlation, pixels"),
     "jpeg": Trait(0.0, "JPEG quality, or 0 for none", ratio=False, varies=False),
     "missed": Trait(0.1, "Share of the vessels' length that a tracing misses"),
-    "pen": Trait(0.9, "Traced width over true width"),
-    "tremor": Trait(0.005, "Error of a traced edge, mm"),
+    "pen": Trait((0.85, 0.95), "Traced width over true width, of thin and of wide vessels"),
+    "tremor": Trait((0.004, 0.006), "Error of a traced vessel's place and of its width, mm"),
 }
 
 _NOVELTY = 0.35  # the part of a phantom's deviation from the mean that is not its source row's
+
+
+def pen(widths: Floats, traits: Traits) -> Floats:
+    """Traced width over true width, for vessels of about these widths."""
+    return np.interp(widths, (0.03, 0.09), traits["pen"])
 
 
 def draw_traits(table: dict[str, Floats], row: int, spread: float, rng: np.random.Generator) -> Traits:

@@ -8,7 +8,7 @@ from fundusbench.benchmark.datasets.real_set import RealSet, add_layer, photogra
 from fundusbench.core.errors import InputError
 from fundusbench.core.knobs import knob
 
-_SUBSETS = {"healthy": "h", "dr": "dr", "glaucoma": "g"}
+_SUBSETS = {"healthy": ("h",), "dr": ("dr",), "glaucoma": ("g",), "healthy_dr": ("h", "dr")}
 
 
 @dataclass
@@ -17,7 +17,7 @@ class Hrf(RealSet):
 
     layout = "images/01_h.jpg, manual1/01_h.tif and mask/01_h_mask.tif"
 
-    subset: str | None = knob(None, "One class of eyes; default: all three.", choices=tuple(_SUBSETS))
+    subset: str | None = knob(None, "A class of eyes; default: all three.", choices=tuple(_SUBSETS))
 
     def recognises(self, root: Path) -> bool:
         return subfolder(root, "images") is not None
@@ -26,12 +26,12 @@ class Hrf(RealSet):
         cases = []
         for case in photographs(subfolder(root, "images")):
             number, _, kind = case.id.lower().partition("_")
-            if not number.isdigit() or kind not in _SUBSETS.values():
+            if not number.isdigit() or kind not in ("h", "dr", "g"):
                 raise InputError(
                     f"{case.image} is not named as in HRF, such as 01_h.jpg. Try dataset=folder."
                 )
             case.split = "train" if int(number) <= 5 else "test"
-            if self.subset is None or kind == _SUBSETS[self.subset]:
+            if self.subset is None or kind in _SUBSETS[self.subset]:
                 cases.append(case)
         if not cases:
             raise InputError(f"dataset.subset is {self.subset}, but {root} has no such images.")

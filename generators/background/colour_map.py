@@ -7,6 +7,9 @@ from fundusbench.core.case import Floats, Image
 from fundusbench.generators.frame import Frame, Places, View
 from fundusbench.generators.traits import FOVEA_DISTANCE
 
+# Colours are modelled as log(level + PEDESTAL), which stays tame where a channel is clipped at black.
+PEDESTAL = 12.0
+
 _DEGREE = 5
 _BELLS = ((FOVEA_DISTANCE, 0.3), (FOVEA_DISTANCE, 0.7), (FOVEA_DISTANCE, 1.6), (0.0, 1.2), (0.0, 2.4))
 MACULA_TERMS = slice(1, 4)

@@ -39,17 +39,38 @@ def choroid(frame: Frame, rng: np.random.Generator) -> Floats:
     return bands / bands.std()
 
 
-def striation(frame: Frame, rng: np.random.Generator) -> Floats:
-    """Fine streaks along the fibres, strongest in the arcuate bundles; unit deviation there."""
-    coarse = frame.with_cell(0.1)
-    coordinates = opened(coarse.places())
-    bundle, along = np.abs(np.angle(coordinates)), np.abs(coordinates)
-    strength = (0.35 + np.exp(-(((bundle - 2.0) / 0.55) ** 2))) * np.exp(-along / 0.7) * 1.4
-    # Bundles widen as they fan out, so streaks are addressed by angle and stay near the pixel's size.
-    size = frame.shape[::-1]
-    streaks = rng.standard_normal((48, 520), np.float32)
-    across = cv2.resize(bundle * np.float32(1.1 * frame.scale), size)
-    down = cv2.resize(along * 9 + np.tanh(coordinates.imag * 20) * 2 + 4, size)
-    return cv2.remap(streaks, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP) * cv2.resize(
-        strength, size
+def nerve_fibres(frame: Frame, striation: float, sheen: float, rng: np.random.Generator) -> Floats:
+    """Fine streaks along the fibres, and the glossy patches of a young eye on its arcades and round its macula."""
+    coarse = frame.with_cell(0.06)
+    places = coarse.places()
+    coordinates = opened(places)
+    bundle, along = np.angle(coordinates), np.abs(coordinates)
+    arcuate = np.exp(-(((np.abs(bundle) - 2.0) / 0.6) ** 2))
+    strength = (0.5 + arcuate) * np.exp(-along / 1.1)
+
+    def along_fibres(grid: Frame, across: float, length: float) -> Floats:
+        # The angle is folded, since it jumps from π to −π between disc and fovea.
+        columns, rows = (
+            np.abs(bundle) * np.float32(across),
+            along * np.float32(length) + 2 * np.tanh(bundle * (np.pi - np.abs(bundle))) + 3,
+        )
+        table = rng.standard_normal((48, round(across * np.pi) + 4), np.float32)
+        maps = (cv2.resize(axis, grid.shape[::-1]) for axis in (columns, rows))
+        return cv2.remap(table, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+    mottle = cv2.resize(
+        rng.standard_normal(frame.with_cell(0.25).shape, np.float32),
+        coarse.shape[::-1],
+        interpolation=cv2.INTER_CUBIC,
     )
+    ring = np.exp(-(((np.abs(places - FOVEA_DISTANCE) - 1.25) / 0.3) ** 2))
+    gloss = (
+        (along_fibres(coarse, 11, 4) + 0.6 * mottle - 0.5).clip(0, 1.5)
+        * (strength * arcuate * 2 + ring)
+        * np.float32(sheen)
+    )
+    strength, gloss = (
+        cv2.resize(layer, frame.shape[::-1])
+        for layer in (strength * np.float32(striation) + 0.3 * gloss, gloss)
+    )
+    return along_fibres(frame, min(70, 1.3 * frame.scale), 14) * strength + gloss

@@ -2,10 +2,10 @@
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats
+from fundusbench.core.kernels import njit
 from fundusbench.generators.background.tiles import OVERLAP, TILE, TileDictionary
 
 _STEP = TILE - OVERLAP

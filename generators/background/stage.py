@@ -15,11 +15,12 @@ from fundusbench.core.seeds import stream
 from fundusbench.generators.background.colour_map import (
     DETAIL_STEP,
     MACULA_TERMS,
+    PEDESTAL,
     REGISTERED,
     colour_terms,
     resample,
 )
-from fundusbench.generators.background.layers import CHOROID_CELL, choroid, striation
+from fundusbench.generators.background.layers import CHOROID_CELL, choroid, nerve_fibres
 from fundusbench.generators.background.quilting import quilt
 from fundusbench.generators.background.tiles import dictionary_of
 from fundusbench.generators.frame import Frame
@@ -78,11 +79,11 @@ class Background(Stage):
         log_map = self.correspondence_map(drawn, eye, frame)
         if self.thesis:
             dictionary = dictionary_of(eye.atlas)
-            guide = cv2.exp(log_map)
+            guide = np.maximum(cv2.exp(log_map) - PEDESTAL, 1)
             texture = quilt(dictionary, guide, frame.shape, stream(drawn["seed"], "quilt"))
             canvas.image = texture * _enlarge(guide / dictionary.reference, frame)
         else:
-            light = cv2.exp(_add_texture(log_map, drawn, eye, frame))
+            light = cv2.exp(_add_texture(log_map, drawn, eye, frame)) - PEDESTAL
             canvas.image = cv2.resize(light, frame.shape[::-1], canvas.image, interpolation=cv2.INTER_LINEAR)
         window = frame.window(FOVEA_DISTANCE, 0.25)
         glint = drawn["reflex"] * np.exp(-0.5 * (np.abs(frame.places(window) - FOVEA_DISTANCE) / 0.045) ** 2)
@@ -98,7 +99,7 @@ class Background(Stage):
         terms = colour_terms(grid.places(), eye.view)
         if self.map:
             picture = cv2.resize(read_photo(Path(self.map)), grid.shape[::-1], interpolation=cv2.INTER_AREA)
-            log_map = np.log(picture + 1.0)
+            log_map = np.log(picture + PEDESTAL)
         elif backgrounds is None:
             log_map = terms @ coefficients
         else:
@@ -116,7 +117,7 @@ class Background(Stage):
 def _add_texture(log_map: Floats, drawn: Record, eye: Eye, frame: Frame) -> Floats:
     """Climb from the coarsest scale to the finest that the frame can show, adding each one's layers."""
     dictionary = dictionary_of(eye.atlas)
-    guide = cv2.exp(_enlarge(log_map, frame.with_cell(0.4)))
+    guide = np.maximum(cv2.exp(_enlarge(log_map, frame.with_cell(0.4))) - PEDESTAL, 1)
     total = np.zeros((1, 1, 3), np.float32)
     for cell, amplitude in zip(TEXTURE_CELLS[::-1], eye.traits["texture"][::-1], strict=True):
         if cell < CHOROID_CELL and cell * frame.scale < 0.95:
@@ -126,18 +127,11 @@ def _add_texture(log_map: Floats, drawn: Record, eye: Eye, frame: Frame) -> Floa
         tiled = quilt(dictionary, guide, grid.shape, stream(drawn["seed"], "quilt", str(cell)))
         total = _enlarge(total, grid)
         total += cv2.transform(tiled, np.c_[np.diag(gain / dictionary.reference), -gain])
-    patches = stream(drawn["seed"], "patches").standard_normal(frame.with_cell(0.9).shape, np.float32)
     total = cv2.multiply(
-        total,
-        _enlarge(
-            _tinted(
-                np.exp(eye.traits["patchiness"] * patches.clip(-2.5, 2.5)).astype(np.float32), np.ones(3)
-            ),
-            grid,
-        ),
+        total, _enlarge(_tinted(_patches(eye, frame, stream(drawn["seed"], "patches")), np.ones(3)), grid)
     )
-    strength = drawn["fibres"] * eye.traits["fibres"] * _FIBRE_COLOUR
-    total += _tinted(striation(grid, stream(drawn["seed"], "fibres")), strength)
+    striation, sheen = (drawn["fibres"] * eye.traits[key] for key in ("striation", "sheen"))
+    total += _tinted(nerve_fibres(grid, striation, sheen, stream(drawn["seed"], "fibres")), _FIBRE_COLOUR)
 
     deep = frame.with_cell(CHOROID_CELL)
     strength = drawn["choroid"] * eye.traits["choroid"] * _CHOROID_COLOUR
@@ -145,6 +139,15 @@ def _add_texture(log_map: Floats, drawn: Record, eye: Eye, frame: Frame) -> Floa
         _enlarge(log_map, deep) + _tinted(choroid(deep, stream(drawn["seed"], "choroid")), strength), grid
     )
     return total
+
+
+def _patches(eye: Eye, frame: Frame, rng: np.random.Generator) -> Floats:
+    """How strong the texture is from place to place. The thick central retina hides more of it."""
+    places = frame.with_cell(0.9).places()
+    chance = eye.traits["patchiness"] * rng.standard_normal(places.shape).clip(-2.5, 2.5)
+    return np.exp(chance - 0.35 * np.exp(-((np.abs(places - FOVEA_DISTANCE * 0.7) / 4) ** 2))).astype(
+        np.float32
+    )
 
 
 def _tinted(layer: Floats, colour: Floats) -> Floats:

@@ -11,31 +11,34 @@ import numpy as np
 from fundusbench.core.case import LESION_KINDS, Case, Floats
 from fundusbench.generators.aim import Aim
 from fundusbench.generators.atlas import Atlas
+from fundusbench.generators.background.colour_map import PEDESTAL
 from fundusbench.generators.fitting.probes import Reduced, probe
+from fundusbench.generators.fitting.profiles import CLASSES, probe_profiles
 from fundusbench.generators.frame import Frame
 from fundusbench.generators.phantom import Phantom
-from fundusbench.generators.traits import CONTRAST_WIDTHS, TEXTURE_CELLS, TRAITS, Traits
-from fundusbench.metrics.appearance import measure_appearance
+from fundusbench.generators.traits import CONTRAST_WIDTHS, TEXTURE_CELLS, TRAITS, Traits, pen
+from fundusbench.metrics import appearance
 from fundusbench.metrics.appearance.texture import DIVISORS
 
 Measures = dict[str, float]
 
 _BIN_WIDTHS = np.array([0.14, 0.25, 0.37, 0.54, 0.8]) / 100  # of the field: the middles of the contrast bins
 _TILE_DETAIL = 2.6  # cells: the size of the detail that a quilted scale mostly holds
+_MOST_OVER_GREEN = 2.0  # more texture than this in red or blue is a clipped channel's noise
 # Per probe: the share of the field that it flags at full severity, the share that is mere chance, and the
 # kinds that answer for it with their part of the severity.
 _LESIONS = {
-    "dark_small": (0.01, 0.0004, {"microaneurysms": 1.0, "dot_haemorrhages": 1.0}),
-    "dark_large": (0.03, 0.002, {"blot_haemorrhages": 1.0, "flame_haemorrhages": 0.5}),
-    "bright_small": (0.015, 0.0006, {"hard_exudates": 1.0, "cotton_wool_spots": 0.4}),
-    "bright_macular": (0.05, 0.003, {"drusen": 1.0}),
-    "bright_peripheral": (0.08, 0.012, {"laser_scars": 1.0}),
+    "dark_small": (0.006, 0.0004, {"microaneurysms": 1.0, "dot_haemorrhages": 1.0}),
+    "dark_large": (0.035, 0.0035, {"blot_haemorrhages": 1.0, "flame_haemorrhages": 0.5}),
+    "bright_sharp": (0.02, 0.0006, {"hard_exudates": 1.0, "cotton_wool_spots": 0.4}),
+    "bright_macular": (0.006, 0.001, {"drusen": 1.0}),
+    "bright_peripheral": (0.009, 0.0035, {"laser_scars": 1.0}),
 }
 _LIMITS = {
     "length": (0.2, 8),
     "widths": (0.006, 0.4),
     "tortuosity": (0.2, 4),
-    "twigs": (0.15, 6),
+    "twigs": (0.15, 4),
     "contrast": (0.02, 0.8),
     "tint": (-0.2, 1.2),
     "reflex": (0.1, 2.5),
@@ -44,20 +47,29 @@ _LIMITS = {
     "texture": (2e-4, 0.2),
     "patchiness": (0.05, 0.7),
     "choroid": (0.001, 0.15),
-    "fibres": (5e-4, 0.04),
+    "striation": (0.002, 0.1),
+    "sheen": (0.003, 0.25),
+    "tremor": (0.001, 0.03),
     "blur": (0.002, 0.06),
     "noise": (0.1, 30),
     "grain": (0.2, 2.5),
     "missed": (0.03, 0.35),
-    "pen": (0.6, 1.4),
+    "pen": (0.45, 1.7),
     "lesions": (0, 1),
 }
 
 
 def measure(case: Case, labels: str, frame: Frame) -> Measures:
     vessels = case.masks[labels]
-    return measure_appearance(case.image, case.fov, vessels) | probe(
-        Reduced.of(case.image, case.fov, vessels, frame)
+    image, fov = case.image, case.fov
+    lines = appearance.trace_centrelines(fov, vessels)
+    return (
+        appearance.measure_morphology(fov, vessels, lines)
+        | appearance.measure_contrast(image, fov, vessels, lines)
+        | appearance.measure_colour(image, fov, vessels)
+        | appearance.measure_texture(image, fov, vessels)
+        | probe_profiles(image, lines, frame)
+        | probe(Reduced.of(image, fov, vessels, frame))
     )
 
 
@@ -103,7 +115,7 @@ class _Gap:
         return float(np.exp(np.mean(known))) if known else 1.0
 
     def difference(self, key: str) -> float:
-        return self.step * (self.real[key] - self.made[key])
+        return self.step * float(np.nan_to_num(self.real[key] - self.made[key]))
 
 
 def _along(wanted: Floats, places: Floats, values: Floats) -> Floats:
@@ -119,7 +131,8 @@ def _geometry(traits: Traits, gap: _Gap) -> Traits:
         median * (gap.factor("vessel_share") / gap.factor("skeleton_length") / np.sqrt(median * wide)) ** 1.5
     )
     return {
-        "pen": traits["pen"] / gap.factor("apparent_width"),
+        "pen": traits["pen"] / np.array([gap.factor("thin_width") ** 2, gap.factor("apparent_width")]),
+        "tremor": traits["tremor"] * np.array([gap.factor("slip"), gap.factor("misfit")]) ** 2,
         "missed": traits["missed"] * gap.factor("unlabelled", offset=0.015),
         "length": traits["length"] * gap.factor("skeleton_length"),
         "widths": np.sort(traits["widths"] * np.array([thin, thin, median, wide, widest])),
@@ -129,16 +142,23 @@ def _geometry(traits: Traits, gap: _Gap) -> Traits:
 
 
 def _shade(traits: Traits, gap: _Gap) -> Traits:
-    anchors, bins = np.array(CONTRAST_WIDTHS), _BIN_WIDTHS * traits["field"] / traits["pen"]
+    anchors, bins = np.array(CONTRAST_WIDTHS), _BIN_WIDTHS * traits["field"]
+    bins = np.maximum.accumulate(bins / pen(bins, traits))
     green = [f"contrast_g_w{k}" for k in range(5)]
 
     def tints(side: Measures, channel: str) -> Floats:
         return np.array([side[key.replace("_g_", f"_{channel}_")] / max(side[key], 1) for key in green])
 
     tint = [_along(anchors, bins, gap.step * (tints(gap.real, c) - tints(gap.made, c))) for c in "rb"]
+    # Fixed bins reach the widest vessels, and equal shares resolve the widths that most vessels have.
+    classes = np.array([gap.real[f"width_{k}"] for k in range(CLASSES)])
+    by_bin = _along(anchors, bins, gap.log_ratios(*green))
+    by_class = _along(
+        anchors, classes / pen(classes, traits), gap.log_ratios(*(f"depth_{k}" for k in range(CLASSES)))
+    )
     spread = gap.factor(*(f"contrast_spread_w{k}" for k in range(5))) / gap.factor(*green)
     return {
-        "contrast": traits["contrast"] * np.exp(_along(anchors, bins, gap.log_ratios(*green))),
+        "contrast": traits["contrast"] * np.exp(0.5 * by_bin + 0.7 * by_class),
         "tint": traits["tint"] + np.transpose(tint),
         "contrast_spread": traits["contrast_spread"] * spread**1.5,
         "contrast_falloff": traits["contrast_falloff"] + 1.5 * gap.difference("fading"),
@@ -156,18 +176,20 @@ def _background(traits: Traits, gap: _Gap, frame: Frame) -> Traits:
     def factors(pixels: Floats | float) -> Floats:
         return np.exp([_along(np.log2(pixels), sizes, ratio) for ratio in ratios]).T
 
-    tails = [gap.factor(*(f"tail_{sign}_{n}" for n in (256, 128, 64))) for sign in ("dark", "bright")]
+    dark, bright = (gap.factor(*(f"tail_{sign}_{n}" for n in (256, 128, 64))) for sign in ("dark", "bright"))
+    texture = traits["texture"] * factors(_TILE_DETAIL * frame.scale * np.array(TEXTURE_CELLS))
     colour = traits["colour"].copy()
-    colour[0] += np.nan_to_num(gap.log_ratios("colour_r", "colour_g", "colour_b", offset=1))
+    colour[0] += np.nan_to_num(gap.log_ratios("colour_r", "colour_g", "colour_b", offset=PEDESTAL))
     return {
         "colour": colour,
         "noise": traits["noise"] * factors(2.0) * (factors(4.0)[1] / factors(2.0)[1]) ** 0.5,
         "grain": traits["grain"] * (factors(4.0)[1] / factors(2.0)[1]) ** 0.8,
-        "texture": traits["texture"] * factors(_TILE_DETAIL * frame.scale * np.array(TEXTURE_CELLS)),
-        "fibres": traits["fibres"] * factors(0.04 * frame.scale)[1],
+        "texture": np.minimum(texture, _MOST_OVER_GREEN * texture[:, 1:2]),
+        "striation": traits["striation"] * gap.factor("striation", offset=0.1) ** 0.7,
+        "sheen": traits["sheen"] * (bright / dark) ** 4,
         "choroid": traits["choroid"] * gap.factor("choroid"),
         "patchiness": traits["patchiness"]
-        * (min(tails) / gap.factor("texture_g_256", "texture_g_128", "texture_g_64")) ** 1.5,
+        * (min(dark, bright) / gap.factor("texture_g_256", "texture_g_128", "texture_g_64")) ** 1.5,
     }
 
 

@@ -37,7 +37,7 @@ class Fitting:
 
     pixels: bool = False
     landmarks: dict[str, Landmarks] = field(default_factory=dict)
-    rounds: int = 6
+    rounds: int = 8
     seed: int = 0
 
 
@@ -61,6 +61,7 @@ class FittedImage:
     background: Image
     real: Measures
     made: Measures
+    model_labelled: bool
 
 
 def fit_atlas(
@@ -70,7 +71,7 @@ def fit_atlas(
     each: Callable[[FittedImage], None] = lambda image: None,
 ) -> Atlas:
     """Fit labelled cases; `each` sees every image's result. Unusable ones are named in `notes["skipped"]`."""
-    rows, pixels, sizes, seen, ids, skipped = [], [], [], [], [], {}
+    rows, pixels, sizes, seen, skipped = [], [], [], [], {}
     results = map(partial(_fit_or_explain, cases, fitting, public_dictionary()), range(len(cases)))
     for id, result in zip(cases.ids, results, strict=True):
         if isinstance(result, str):
@@ -81,15 +82,12 @@ def fit_atlas(
         pixels.append(result.pixels)
         sizes.append((result.frame.width, result.frame.height))
         seen.append(result.fingerprint)
-        ids.append(id)
     if not rows:
         reasons = "; ".join(f"{id}: {reason}" for id, reason in list(skipped.items())[:5])
         raise InputError(f"None of the {len(cases)} images can be fitted. {reasons}")
     size = sorted(sizes)[len(sizes) // 2]
-    # File names often name patients, so only an atlas that holds their pixels anyway keeps them.
-    notes = {"skipped": skipped, "images": ids if fitting.pixels else len(ids)}
     atlas = _gather(size, rows, pixels if fitting.pixels else [], public_dictionary())
-    atlas.seen, atlas.notes = seen, notes
+    atlas.seen, atlas.notes = seen, {"skipped": skipped}
     return atlas
 
 
@@ -127,6 +125,7 @@ def fit_image(case: Case, fitting: Fitting, tiles: Arrays) -> FittedImage:
         found.background,
         real,
         made,
+        case.parameters.get("labels") == "model",
     )
 
 

@@ -4,11 +4,11 @@ import heapq
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Image, Mask
 from fundusbench.core.errors import InputError
+from fundusbench.core.kernels import njit
 
 _IGNORED, _KNOWN, _MISSING = 0, 1, 2
 # Added to the data term, so that confidence alone orders the filling of a flat region.

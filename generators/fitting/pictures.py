@@ -8,6 +8,7 @@ from fundusbench.core.seeds import stream
 from fundusbench.generators.aim import Aim
 from fundusbench.generators.atlas import Atlas
 from fundusbench.generators.background import Background
+from fundusbench.generators.background.colour_map import PEDESTAL
 from fundusbench.generators.background.tiles import TILE, dictionary_of
 from fundusbench.generators.frame import Frame
 from fundusbench.generators.phantom import Phantom
@@ -47,4 +48,6 @@ def _average(atlas: Atlas, weights: list[float] | None) -> tuple[Floats, Frame]:
     eye = phantom.draw_from(atlas, 0, draw_traits(atlas.traits, 0, 0.0, stream("average")), "average")
     frame = Frame.of(eye.view, _WIDTH)
     log_map = background.correspondence_map(eye.drawn["background"], eye, frame)
-    return cv2.resize(np.exp(log_map), frame.shape[::-1], interpolation=cv2.INTER_CUBIC), frame
+    return cv2.resize(
+        np.maximum(np.exp(log_map) - PEDESTAL, 1), frame.shape[::-1], interpolation=cv2.INTER_CUBIC
+    ), frame

@@ -1,9 +1,10 @@
-"""Image statistics that see what labels do not: lesions, choroid, unlabelled vessels, fading towards the rim.
+"""Image statistics that see what labels do not: lesions, choroid, striation and unlabelled vessels.
 
 They are taken in the same way from a photograph and from a phantom, so their biases cancel in calibration.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -11,6 +12,7 @@ import numpy as np
 
 from fundusbench.core.case import Floats, Image, Mask
 from fundusbench.core.scale import extend_border
+from fundusbench.generators.fibres import fibre_direction
 from fundusbench.generators.frame import Frame
 from fundusbench.generators.traits import FOVEA_DISTANCE
 
@@ -52,23 +54,38 @@ class Reduced:
     def deviation(self, layer: Floats) -> float:
         return float(1.4826 * np.median(np.abs(layer[self.clear][::5])))
 
+    @cached_property
     def spots(self) -> dict[str, Mask]:
         """Places that stand far out of the texture, by size and sign."""
-        small = self.band(self.green, 0.025, 0.1)
+        places = self.frame.places()
         coarse = cv2.resize(self.green, self.frame.with_cell(0.1).shape[::-1], interpolation=cv2.INTER_AREA)
         around = cv2.medianBlur((coarse * 45).astype(np.uint8), 17).astype(np.float32) / 45
-        large = cv2.resize(
-            cv2.GaussianBlur(coarse, (0, 0), 0.5) - cv2.blur(around, (5, 5)), self.frame.shape[::-1]
-        )
+        large = cv2.resize(coarse - cv2.blur(around, (5, 5)), self.frame.shape[::-1])
         large -= np.median(large[self.clear][::5])
-        small_limit, large_limit = max(0.045, 4 * self.deviation(small)), max(0.1, 3 * self.deviation(large))
-        off_fovea = np.abs(self.frame.places() - FOVEA_DISTANCE) > 0.9
-        return {
-            "dark_small": self.clear & (small < -small_limit),
-            "bright_small": self.clear & (small > 1.3 * small_limit),
-            "dark_large": self.clear & off_fovea & (large < -large_limit),
-            "bright_large": self.clear & (large > large_limit),
+        from_fovea = np.abs(places - FOVEA_DISTANCE)
+        dark_small, bright_small = self._round_spots(0.035, 0.022)
+        _, bright_large = self._round_spots(0.1, 0.025)
+        found = {
+            "dark_small": dark_small,
+            "dark_large": (large < -max(0.1, 3.5 * self.deviation(large))) & (from_fovea > 1.2),
+            "bright_sharp": (bright_small & (large > 0.06)) | (large > max(0.3, 5 * self.deviation(large))),
+            "bright_macular": bright_large & (from_fovea < _MACULA),
+            "bright_peripheral": bright_large & (from_fovea >= _MACULA),
         }
+        return {name: mask & self.clear for name, mask in found.items()}
+
+    @property
+    def lesions(self) -> Mask:
+        return widen(np.any(list(self.spots.values()), axis=0), 0.1 * self.frame.scale)
+
+    def _round_spots(self, sigma: float, least: float) -> tuple[Mask, Mask]:
+        """Dark and bright ones. Both curvatures must be high, which sets them apart from vessels and sheen."""
+        pixels = sigma * self.frame.scale
+        smooth = cv2.GaussianBlur(self.green, (0, 0), pixels)
+        xx, xy, yy = (cv2.Sobel(smooth, -1, order, 2 - order, scale=pixels**2 / 4) for order in (2, 1, 0))
+        mean, uneven = (xx + yy) / 2, cv2.magnitude((xx - yy) / 2, xy)
+        limit = max(least, 3.5 * self.deviation(mean))
+        return mean - uneven > limit, -mean - uneven > limit
 
 
 def widen(mask: Mask, pixels: float) -> Mask:
@@ -79,28 +96,30 @@ def widen(mask: Mask, pixels: float) -> Mask:
 
 
 def probe(reduced: Reduced) -> dict[str, float]:
-    spots, area = reduced.spots(), np.count_nonzero(reduced.clear)
-    places = reduced.frame.places()
-    macular = np.abs(places - FOVEA_DISTANCE) < _MACULA
-    bright = spots.pop("bright_large")
-    spots |= {"bright_macular": bright & macular, "bright_peripheral": bright & ~macular}
-    healthy = reduced.clear & ~widen(np.any(list(spots.values()), axis=0), 0.12 * reduced.frame.scale)
-
+    area = np.count_nonzero(reduced.clear)
+    healthy = reduced.clear & ~reduced.lesions
     # The choroid shows in red and hardly in green, whereas the rest of the texture shows in both.
     red, green = (reduced.band(layer, 0.05, 0.25) for layer in (reduced.red, reduced.green))
     slope = np.clip(np.polyfit(green[healthy][::5], red[healthy][::5], 1)[0], 0, 0.6)
-
-    darkening = reduced.green - np.log(reduced.image[..., 1] + _DARKEST)
-    outward = reduced.frame.view.eccentricity(places)
-    counted = reduced.vessels & reduced.fov & (np.abs(places) > 1.3) & (outward < 0.95)
-    outer = outward[counted] > np.median(outward[counted])
-    means = [max(darkening[counted][half].mean(), 1e-3) for half in (~outer, outer)]
     return {
-        **{name: np.count_nonzero(mask) / area for name, mask in spots.items()},
+        **{name: np.count_nonzero(mask) / area for name, mask in reduced.spots.items()},
         "choroid": reduced.deviation(red - slope * green),
-        "fading": float(np.log(means[0] / means[1])),
+        "striation": _striation(reduced, healthy),
         "unlabelled": _unlabelled_lines(reduced, healthy),
     }
+
+
+def _striation(reduced: Reduced, healthy: Mask) -> float:
+    """How much steeper the fine texture is across the nerve fibres than along them, near the disc."""
+    frame, fine = reduced.frame, reduced.band(reduced.green, 0.012, 0.05)
+    rows, columns = (axis[::3] for axis in np.nonzero(healthy & (np.abs(frame.places()) < 5)))
+    if len(rows) < 100:
+        return np.nan
+    places = frame.to_retina(columns + 1j * rows)
+    course = (frame.to_pixels(places + fibre_direction(places)) - frame.to_pixels(places)) / frame.scale
+    slope = cv2.Sobel(fine, -1, 1, 0)[rows, columns] + 1j * cv2.Sobel(fine, -1, 0, 1)[rows, columns]
+    turned = slope * np.conj(course)
+    return float(np.median(np.abs(turned.imag)) / max(np.median(np.abs(turned.real)), 1e-9) - 1)
 
 
 def _unlabelled_lines(reduced: Reduced, healthy: Mask) -> float:

@@ -13,6 +13,7 @@ from fundusbench.core.seeds import stream
 from fundusbench.generators.aim import fitted_view
 from fundusbench.generators.background.colour_map import (
     DETAIL_STEP,
+    PEDESTAL,
     REGISTERED,
     colour_terms,
     resample,
@@ -53,9 +54,10 @@ def survey(case: Case, landmarks: Landmarks | None) -> Survey:
     view = frame.view
     reduced = Reduced.of(case.image, case.fov, vessels, frame)
     radius = landmarks.disc_radius / frame.scale if landmarks else 0.0
-    spots = np.any(list(reduced.spots().values()), axis=0)
-    hole = widen(reduced.vessels | spots, 0.05 * reduced.frame.scale) | (
-        np.abs(reduced.frame.places()) < 1.45 * radius
+    hole = (
+        widen(reduced.vessels, 0.05 * reduced.frame.scale)
+        | reduced.lesions
+        | (np.abs(reduced.frame.places()) < 1.45 * radius)
     )
     background = inpaint(reduced.image, hole, ~widen(~reduced.fov, 1))
 
@@ -70,12 +72,11 @@ def survey(case: Case, landmarks: Landmarks | None) -> Survey:
         "jpeg": jpeg_quality(case.image, case.fov),
         **_colour_map(background, reduced),
     }
-    disc = fit_disc(case.image, case.fov & ~vessels, landmarks) if landmarks else None
+    disc = fit_disc(case.image, case.fov & ~vessels, landmarks, case.fov) if landmarks else None
     if disc is not None:
         traits |= _disc_colours(reduced, background, radius) | {"disc_radius": radius}
         if disc.reliable:
-            cdr = disc.values["green.cup_sigma"] * np.log(2) ** 0.5 / disc.radius
-            traits |= {"disc_edge": np.clip(disc.values["red.a"], 0.002, 0.1), "cdr": np.clip(cdr, 0.15, 0.8)}
+            traits["disc_edge"] = np.clip(disc.values["red.a"], 0.002, 0.1)
     return Survey(frame, traits, reduced, background, disc)
 
 
@@ -103,14 +104,16 @@ def own_pixels(case: Case, found: Survey) -> Arrays:
     places, view = grid.places(), fitted_view(found.traits, grid.view.aspect)
     smooth = colour_terms(places, view) @ found.traits["colour"]
     smooth += vignette_terms(view.eccentricity(places)) @ found.traits["vignette"]
-    detail = (np.log(found.background + 1.0) - smooth) * ~widen(~found.reduced.fov, 0.15 * grid.scale)[
+    detail = (np.log(found.background + PEDESTAL) - smooth) * ~widen(~found.reduced.fov, 0.15 * grid.scale)[
         ..., None
     ]
     detail = resample(cv2.GaussianBlur(detail, (0, 0), 0.03 * grid.scale), grid, REGISTERED)
     vessels = case.masks["vessels"]
-    spots = np.any(list(found.reduced.spots().values()), axis=0)
     clear = (
-        cv2.resize((found.reduced.clear & ~spots).view(np.uint8), vessels.shape[::-1]).view(bool) & ~vessels
+        cv2.resize((found.reduced.clear & ~found.reduced.lesions).view(np.uint8), vessels.shape[::-1]).view(
+            bool
+        )
+        & ~vessels
     )
     return {
         "background": (detail / DETAIL_STEP).round().clip(-127, 127).astype(np.int8),
@@ -132,7 +135,7 @@ def _colour_map(background: Image, reduced: Reduced) -> Traits:
     step = max(1, reduced.frame.width // 150)
     inside = ~widen(~reduced.fov, 0.08 * reduced.frame.scale)[::step, ::step]
     places, view = reduced.frame.places()[::step, ::step][inside], reduced.frame.view
-    levels = np.log(cv2.blur(background, (step, step))[::step, ::step][inside] + 1.0)
+    levels = np.log(cv2.blur(background, (step, step))[::step, ::step][inside] + PEDESTAL)
     vignette = vignette_terms(view.eccentricity(places))
     terms = np.c_[vignette, colour_terms(places, view)]
     damping = np.full(terms.shape[1], _RIDGE)
@@ -150,9 +153,10 @@ def _disc_colours(reduced: Reduced, background: Image, radius: float) -> Traits:
     )
     if min(len(rim), len(middle)) < 20:
         return {}
-    around: Floats = background[reduced.fov & (distance < 1.9)].mean(axis=0) + 1
-    rim_colour = np.median(rim, axis=0) + 1
-    return {
-        "disc_gain": rim_colour / around,
-        "cup_gain": np.maximum((np.quantile(middle, 0.9, axis=0) + 1) / rim_colour, 1),
-    }
+    around: Floats = background[reduced.fov & (distance < 1.9)].mean(axis=0) + PEDESTAL
+    rim_colour = np.median(rim, axis=0) + PEDESTAL
+    cup_colour = np.maximum(np.quantile(middle, 0.92, axis=0) + PEDESTAL, rim_colour)
+    # The cup is taken to be the pale part: what is nearer in green to the brightest than to the rim.
+    pale = reduced.image[bare & (distance < 0.9), 1] + PEDESTAL > (rim_colour[1] + cup_colour[1]) / 2
+    cdr = np.clip(0.9 * np.sqrt(pale.mean()), 0.15, 0.85)
+    return {"disc_gain": rim_colour / around, "cup_gain": cup_colour / rim_colour, "cdr": cdr}

@@ -1,10 +1,10 @@
 """The one shape that every lesion is made of: a soft, ragged ellipse that tints what lies beneath."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from fundusbench.core.case import Floats, Mask
+from fundusbench.core.kernels import njit
 from fundusbench.generators.frame import Frame, Places
 
 # Per blob: x, y, radius (mm), elongation, angle, softness (radii), raggedness, phase, change of log RGB.

@@ -62,11 +62,11 @@ def hard_exudates(rng: Generator) -> Floats:
     leak = (6 * rng.random(count) * np.linspace(0.3, 1, count)).astype(int)
     bearing = rng.vonmises(rng.uniform(0, 7, 6)[leak], 0.9)
     middles = leaks[leak] + rings[leak] * np.exp(1j * bearing) + _jitter(rng, count, 0.22)
-    size = (rng.lognormal(np.log(0.03), 0.45, count) * np.linspace(0.8, 1.5, count))[:, None]
+    size = (rng.lognormal(np.log(0.03), 0.45, count) * np.linspace(0.8, 2.4, count))[:, None]
     places = middles[:, None] + size * _jitter(rng, (count, 5), 1.5)
     radius = size * rng.uniform(0.45, 1.2, places.shape)
     return blobs(
-        rng, places, radius, _tint(rng, places, _LIPID, 0.26), softness=0.3, raggedness=0.22, elongation=1.5
+        rng, places, radius, _tint(rng, places, _LIPID, 0.2), softness=0.3, raggedness=0.22, elongation=1.5
     )
 
 

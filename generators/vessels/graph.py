@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from fundusbench.core.case import Floats
 from fundusbench.generators.frame import Frame, Places
@@ -79,6 +78,8 @@ def _pairs(pixels: Places) -> Floats:
 
 def _crossings(tree: Tree, pixels: Places) -> Places:
     """Where an artery's centre line meets a vein's."""
+    from scipy.spatial import cKDTree
+
     steps = pixels[tree.parents] - pixels
     arteries, veins = np.flatnonzero(~tree.veins), np.flatnonzero(tree.veins)
     middles = np.c_[(pixels + steps / 2).real, (pixels + steps / 2).imag]

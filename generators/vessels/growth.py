@@ -4,9 +4,9 @@ Long branches come first and twigs last, so that stopping earlier gives the same
 """
 
 import numpy as np
-from numba import njit
 
 from fundusbench.core.case import Floats, Mask
+from fundusbench.core.kernels import njit
 from fundusbench.generators.fibres import closed, fibre_direction
 from fundusbench.generators.frame import Places, View
 from fundusbench.generators.traits import FOVEA_DISTANCE
@@ -16,6 +16,7 @@ STEP = 0.14  # mm between points
 AVASCULAR = 0.42  # mm round the fovea that no vessel enters
 _MIDDLE, _REACH = FOVEA_DISTANCE / 2, 13.0  # the retina that any view can show
 _TRUNK_BUNDLES = ((119, 5), (76, 9), (32, 10))  # degrees from the nasal direction: mean and deviation
+_BESIDE = 0.22  # mm between an artery and a vein that run together
 _CANDIDATES = 7
 _CAPACITY = 40_000
 
@@ -60,7 +61,8 @@ def _trunks(rng: np.random.Generator) -> tuple[Places, Indices, Mask]:
     between = complex(rng.uniform(0.04, 0.12), rng.normal(0, 0.03))
     arcade = rng.normal(0, 3.5)
     lead = rng.choice([-1, 1], 2)
-    for vein in (False, True):
+    for vein in (True, False):
+        others = np.array(places)
         root = len(places)
         places.append(hilum + (1 if vein else -1) * between)
         parents.append(root)
@@ -72,7 +74,7 @@ def _trunks(rng: np.random.Generator) -> tuple[Places, Indices, Mask]:
                 apart = lead[half] * (1 if vein else -1) * (10 if order else 3.5)
                 bundle = mean + apart + rng.normal(arcade, deviation * 0.7)
                 fork = root if order == 0 else stem + int(rng.integers(*((3, 9), (0, 3))[order - 1]))
-                course = _trunk(places[fork], sign * bundle, order == 0, rng)
+                course = _keep_apart(_trunk(places[fork], sign * bundle, order == 0, rng), others)
                 parents += [fork, *range(len(places), len(places) + len(course) - 1)]
                 places += course.tolist()
                 veins += [vein] * len(course)
@@ -94,6 +96,23 @@ def _trunk(start: complex, bundle: float, is_arcade: bool, rng: np.random.Genera
     course = course[np.cumsum(ends) == 0]
     arc = np.r_[0, np.abs(np.diff(course)).cumsum()]
     return np.interp(np.arange(STEP, arc[-1], STEP), arc, course)
+
+
+def _keep_apart(course: Places, others: Places) -> Places:
+    """An artery runs beside a vein or crosses it, but does not lie on it for long."""
+    if not len(others):
+        return course
+    others = others[others.imag * course[-1].imag >= 0]
+    sideways = 1j * np.gradient(course) / STEP
+    offsets = course - others[np.abs(course[:, None] - others).argmin(axis=1)]
+    apart = (offsets * np.conj(sideways)).real
+    push = (
+        np.sign(apart)
+        * _BESIDE
+        * np.exp(-np.abs(offsets) / _BESIDE)
+        * np.minimum(np.arange(len(course)) / 5, 1)
+    )
+    return course + sideways * np.convolve(push, np.hanning(9) / 4, "same")
 
 
 @njit(cache=True, fastmath=True)
@@ -134,7 +153,7 @@ def _best_fork(
         turn = 1.6 * (1 - ahead) if forks[i] == 0 else toll + 2.6 * (ahead - preferred) ** 2
         astray = 1 - (dx * course.real + dy * course.imag) / distance
         cost = distance * (1 + turn + (0.35 + 1.6 * is_long) * astray)
-        if cost < least and ahead > -0.25:
+        if cost < least and ahead > (-0.25 if forks[i] else 0.6) and (forks[i] or astray < 0.9):
             best, least = i, cost
     return best
 
@@ -170,7 +189,7 @@ def _branch(
         x[kind, i], y[kind, i], index[kind, i] = place.real, place.imag, point
         headings[kind, i] = (place - places[parent]) / max(abs(place - places[parent]), 1e-9)
         forks[kind, local[parent]] += 1
-        if abs(place) < 0.35 or forks[kind, local[parent]] == 2 and abs(places[parent]) >= 0.35:
+        if abs(place) < 0.35 or (forks[kind, local[parent]] == 2 and abs(places[parent]) >= 0.35):
             forks[kind, i] = 3
         counts[kind] += 1
 
@@ -226,7 +245,7 @@ def _branch(
             if blocked or _nearest(x[kind], y[kind], counts[kind], path[step]) < clearance:
                 blocked = True
                 break
-        if blocked or alongside > 2 + steps // 5:
+        if blocked or alongside > (2 + steps // 6) * (steps > 9 or attempt % 3 == 0):
             continue
         parent = index[kind, fork]
         for step in range(steps):

@@ -1,10 +1,10 @@
 """Vessels onto pixels: their shade with sub-pixel edges, and their masks from the same curves."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats, Mask
+from fundusbench.core.kernels import njit
 from fundusbench.generators.frame import Frame, Places
 from fundusbench.generators.vessels.tree import Indices, Tree
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
 from fundusbench.core.case import Floats, Mask
+from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
 from fundusbench.generators.frame import Places, View
-from fundusbench.generators.traits import CONTRAST_WIDTHS, FOVEA_DISTANCE, WIDTH_QUANTILES, Traits
+from fundusbench.generators.traits import CONTRAST_WIDTHS, FOVEA_DISTANCE, WIDTH_QUANTILES, Traits, pen
 from fundusbench.generators.vessels.growth import AVASCULAR
 from fundusbench.generators.vessels.tree import (
     Indices,
@@ -47,16 +47,15 @@ def shape(
     strands = Strands(places, parents, widths, rng)
     places = _wind(places, parents, widths, strands, winding * traits["tortuosity"])
     widths = widths * np.exp(0.05 * strands.wave(0.9) + 0.03 * strands.wave(0.3))
-    tree = Tree(
-        places, parents, veins, widths, np.zeros(len(places)), 0.004 * np.exp(0.6 * strands.wave(3.0))
-    )
+    softness = 0.004 * np.exp(0.6 * strands.wave(3.0)) + 0.012 * on_disc(places)
+    tree = Tree(places, parents, veins, widths, np.zeros(len(places)), softness)
 
     variation = 0.6 * strands.level() + 0.65 * strands.wave(2.2) + 0.45 * strands.wave(0.5)
     to_tip = gather_downstream(strands.arc, parents, True) - strands.arc
     # Twigs fade out at their tips, and the central vessels where they dive into the disc.
-    fade = (1 - 0.6 * np.exp(-to_tip / 0.2)) * (1 - 0.6 * np.exp(-strands.arc / 0.12))
+    fade = (1 - 0.6 * np.exp(-to_tip / 0.1)) * (1 - 0.6 * np.exp(-strands.arc / 0.12))
     # The wide ones are opaque, and so vary less than the thin ones, which dive and surface.
-    spread = traits["contrast_spread"] * (0.5 + 0.8 * np.exp(-widths / 0.05))
+    spread = traits["contrast_spread"] * (0.6 + 0.6 * np.exp(-widths / 0.05))
     contrast = typical_contrast(tree, traits, view) * np.exp(spread * variation) * fade
     visible = gather_downstream(contrast, parents, True) >= FAINTEST
     return replace(tree, contrast=contrast.clip(FAINTEST, 0.85)).select(visible)
@@ -67,10 +66,14 @@ def typical_contrast(tree: Tree, traits: Traits, view: View) -> Floats:
     contrast = np.interp(
         tree.widths, (0, *CONTRAST_WIDTHS), (0.3 * traits["contrast"][0], *traits["contrast"])
     )
-    kind = np.where(tree.veins, 1, -1) * np.interp(tree.widths, (0.02, 0.09), (0.07, 0.17))
+    kind = np.where(tree.veins, 1, -1) * np.interp(tree.widths, (0.02, 0.09), (0.06, 0.13))
     outward = np.minimum(view.eccentricity(tree.places), 1.1) ** 2 - 0.45
-    on_disc = 0.25 * np.exp(-(np.abs(tree.places) ** 4))
-    return contrast * np.exp(kind + on_disc - traits["contrast_falloff"] * outward)
+    return contrast * np.exp(kind + 0.2 * on_disc(tree.places) - traits["contrast_falloff"] * outward)
+
+
+def on_disc(places: Places) -> Floats:
+    """1 on a disc of the usual size, falling smoothly to 0 outside."""
+    return np.exp(-(np.abs(places) ** 4))
 
 
 def _calibre(places: Places, parents: Indices, veins: Mask, traits: Traits, view: View) -> Floats:
@@ -82,7 +85,7 @@ def _calibre(places: Places, parents: Indices, veins: Mask, traits: Traits, view
     known = np.quantile(
         size[view.contains(places)], [0, *thinner + (1 - thinner) * np.array(WIDTH_QUANTILES)]
     )
-    wanted = np.log(np.maximum.accumulate(traits["widths"]) / traits["pen"])
+    wanted = np.log(np.maximum.accumulate(traits["widths"] / pen(traits["widths"], traits)))
     return np.exp(np.interp(size, [*known, known[-1] + 1], [wanted[0] - 0.15, *wanted, wanted[-1] + 0.3]))
 
 
@@ -178,7 +181,7 @@ def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, am
     for base, growth, size in _WINDINGS:
         wavelength = base + growth * widths
         sideways += size * wavelength * strands.wave(wavelength) * (1 - np.exp(-4 * since_fork / wavelength))
-    sideways *= amplitude * np.exp(0.3 * strands.level())
+    sideways *= amplitude * np.exp(0.3 * strands.level().clip(-2, 2)) * (0.55 + 0.9 * np.exp(-widths / 0.04))
     chords = places - places[parents]
     moved = places + _carry(
         1j * sideways * chords / np.maximum(np.abs(chords), 1e-9), parents, strands.starts

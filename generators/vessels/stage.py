@@ -13,7 +13,7 @@ from fundusbench.generators.vessels import raster
 from fundusbench.generators.vessels.borrowed import borrow_tree, hash_masks
 from fundusbench.generators.vessels.graph import describe
 from fundusbench.generators.vessels.growth import grow
-from fundusbench.generators.vessels.shaping import capped_widths, shape
+from fundusbench.generators.vessels.shaping import capped_widths, on_disc, shape
 from fundusbench.generators.vessels.tree import Tree, gather_downstream
 
 _ARTERY_REFLEX, _VEIN_REFLEX = 0.42, 0.14  # before the optics blur them to about 19% and 6%
@@ -68,7 +68,7 @@ class Vessels(Stage):
         reflex = np.where(tree.veins, _VEIN_REFLEX, _ARTERY_REFLEX) * np.interp(
             tree.widths, (0.04, 0.085), (0, 1)
         )
-        resolved = np.minimum(1, tree.widths * frame.scale / 5)
+        resolved = np.minimum(1, tree.widths * frame.scale / 5) * (1 - 0.6 * on_disc(tree.places))
         raster.shade(
             canvas.image,
             tree,
@@ -94,6 +94,7 @@ class Vessels(Stage):
 def _colours(tree: Tree, traits: Traits) -> Floats:
     """Light taken per channel. Oxygen-poor blood takes more red, which is what tells veins from arteries."""
     red, blue = (np.interp(tree.widths, CONTRAST_WIDTHS, tint) for tint in traits["tint"].T)
+    blue += (0.9 - blue) * on_disc(tree.places)  # only the pale disc sends back blue light for blood to take
     kind = np.where(tree.veins, 1, -1) * np.interp(tree.widths, (0.02, 0.07), (0.1, 0.45))
     ratios = np.c_[
         red + kind * np.minimum(abs(red), 0.25), np.ones(len(red)), blue + kind * np.minimum(abs(blue), 0.25)

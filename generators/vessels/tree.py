@@ -4,10 +4,10 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats, Mask
+from fundusbench.core.kernels import njit
 from fundusbench.generators.frame import Places
 
 Indices = NDArray[np.int64]

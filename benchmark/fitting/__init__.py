@@ -1,0 +1,1 @@
+"""What `fit` needs around the numerical fitting: labels, landmarks and a report."""

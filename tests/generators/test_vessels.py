@@ -1,0 +1,84 @@
+"""The vessel graph, and how measured vessels follow their knobs."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fundusbench.core.errors import InputError
+from fundusbench.core.image_files import write_png
+from fundusbench.generators.phantom import Phantom
+from fundusbench.generators.vessels import Vessels
+from fundusbench.metrics.appearance import measure_morphology
+
+eyes = st.builds(
+    lambda seed, width: Phantom(width=width).make(seed, 0), st.integers(0, 10_000), st.integers(200, 800)
+)
+
+
+@settings(max_examples=10)
+@given(eyes)
+def test_two_connected_trees_that_never_widen(case):
+    branches = case.record["graph"]["branches"]
+    assert sorted(branch["kind"] for branch in branches if branch["parent"] is None) == ["artery", "vein"]
+    for branch in branches:
+        if branch["parent"] is not None:
+            parent = branches[branch["parent"]]
+            assert parent["kind"] == branch["kind"]
+            assert np.array_equal(parent["points"][-1], branch["points"][0])
+            assert branch["radii"].max() <= parent["radii"][-1] + 1e-3
+
+
+@settings(max_examples=8)
+@given(eyes)
+def test_masks_agree_with_the_graph(case):
+    graph, (height, width) = case.record["graph"], case.fov.shape
+
+    def hits(points, mask):
+        x, y = np.round(points).astype(int).T
+        keep = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        return mask[y[keep], x[keep]][case.fov[y[keep], x[keep]]].mean()
+
+    for kind, mask in (("artery", "arteries"), ("vein", "veins")):
+        points = np.concatenate([branch["points"] for branch in graph["branches"] if branch["kind"] == kind])
+        assert hits(points, case.masks[mask]) > 0.995
+    assert hits(graph["bifurcations"], case.masks["vessels"]) > 0.97
+    assert hits(graph["crossings"], case.masks["arteries"] & case.masks["veins"]) > 0.85
+
+
+@settings(max_examples=10)
+@given(eyes)
+def test_no_vessel_enters_the_fovea(case):
+    points = np.concatenate([branch["points"] for branch in case.record["graph"]["branches"]])
+    assert np.hypot(*(points - case.landmarks.fovea).T).min() > 0.29 * case.record["pixels_per_mm"]
+
+
+def measured(seed, **knobs):
+    case = Phantom(width=1400, vessels=Vessels(**knobs)).make(seed, 0)
+    return measure_morphology(case.fov, case.masks["vessels"]) | case.record["graph"]["trees"]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_measured_vessels_follow_their_knobs(seed):
+    plain = measured(seed)
+    assert measured(seed, calibre=1.5)["width_p90"] / plain["width_p90"] == pytest.approx(1.5, abs=0.12)
+    assert measured(seed, density=0.6)["skeleton_length"] / plain["skeleton_length"] == pytest.approx(
+        0.6, abs=0.06
+    )
+    assert measured(seed, tortuosity=2.5)["tortuosity_p50"] - 1 > 2 * (plain["tortuosity_p50"] - 1)
+    narrowed = measured(seed, hypertension=1)
+    assert narrowed["artery"]["calibre"] / plain["artery"]["calibre"] == pytest.approx(0.6, abs=0.05)
+    assert narrowed["vein"]["tortuosity"] > plain["vein"]["tortuosity"]
+
+
+def test_a_borrowed_mask_keeps_its_amount_of_vessel(tmp_path):
+    donor = Phantom(width=700).make(5, 0)
+    write_png(tmp_path / "donor.png", donor.masks["vessels"])
+    case = Phantom(width=700, vessels=Vessels(root=str(tmp_path))).make(0, 0)
+    assert case.masks["vessels"].sum() == pytest.approx(donor.masks["vessels"].sum(), rel=0.3)
+    assert "arteries" not in case.masks
+
+
+def test_borrowing_without_masks_names_both_remedies():
+    with pytest.raises(InputError, match=r"pixels=true.*generator\.vessels\.root"):
+        Phantom(width=200, vessels=Vessels(borrowed=True)).make(0, 0)
