@@ -182,17 +182,18 @@ def _examine_once(
             if attempt.host:
                 photo = worker.call(bench.photo)
                 with lane.hosts.turn(attempt.host) as host:
-                    answer = _ask(host, segmenter, attempt.timeout, bench.segment, photo)
-            elif answer := _ask(worker, segmenter, attempt.timeout, bench.segment_held):
+                    answer = ask(host, segmenter, attempt.timeout, bench.segment, photo)
+            elif answer := ask(worker, segmenter, attempt.timeout, bench.segment_held):
                 worker.call(bench.load, cases, task.index, task.real)  # The case may have died with it.
             outcome = worker.call(bench.judge, attempt.scoring, answer, task.index == 0)
         findings.append((attempt.job, task.index, outcome))
     return findings
 
 
-def _ask(
+def ask(
     worker: Worker, segmenter: Any, timeout: float, step: Callable[..., Any], *more: Any
 ) -> Answer | None:
+    """Build the segmenter if need be, and take one `step` with it. A crash or a hang becomes its answer."""
     if not isinstance(segmenter, Parcel):
         return bench.prepare(segmenter) or step(segmenter, *more)
     try:

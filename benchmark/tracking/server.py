@@ -1,30 +1,29 @@
 """Starts MLflow's UI on the loopback address, small and offline."""
 
 import os
-import socket
 import subprocess
 import sys
 import tempfile
 import time
-import webbrowser
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from fundusbench.benchmark.config.schema import Tracking
+from fundusbench.benchmark.serving import HOST, free_port, open_browser
 from fundusbench.benchmark.tracking.store import QUIET_MLFLOW, sqlite_file, without_password
 from fundusbench.benchmark.tracking.tracker import Tracker
 from fundusbench.core.errors import InputError
 from fundusbench.core.processes import kill_tree
 
-_HOST, _USUAL_PORT = "127.0.0.1", 5000
+_USUAL_PORT = 5000
 
 
 def show_runs(tracking: Tracking, port: int | None, browser: bool) -> int:
     """Serve the store until interrupted. A tracking server has its own UI, which is only opened."""
     with Tracker(tracking) as tracker:
         uri, remote = tracker.uri, tracker.uri.startswith(("http://", "https://"))
-        port = 0 if remote else _free_port(port)
+        port = 0 if remote else free_port(port, _USUAL_PORT)
         if (path := sqlite_file(uri)) and not path.exists():
             print(f"There are no runs yet in {path}; `fundusbench run` in its folder makes one.")
         page = f"#/experiments/{tracker.experiment_id()}/runs?workflowType=machine_learning"
@@ -38,7 +37,7 @@ def show_runs(tracking: Tracking, port: int | None, browser: bool) -> int:
             while server.poll() is None and not is_up(port):
                 time.sleep(0.2)
             if server.poll() is None:
-                _announce(f"http://{_HOST}:{port}/{page}", browser)
+                _announce(f"http://{HOST}:{port}/{page}", browser)
                 print("Ctrl-C stops it.", flush=True)
                 server.wait()
         except KeyboardInterrupt:
@@ -50,7 +49,7 @@ def show_runs(tracking: Tracking, port: int | None, browser: bool) -> int:
 
 
 def server_command(uri: str, port: int) -> list[str]:
-    options = ["--backend-store-uri", uri, "--host", _HOST, "--port", str(port), "--workers", "1"]
+    options = ["--backend-store-uri", uri, "--host", HOST, "--port", str(port), "--workers", "1"]
     return [sys.executable, "-m", "mlflow", "server", *options]
 
 
@@ -66,26 +65,14 @@ def server_environment() -> dict[str, str]:
 
 def is_up(port: int) -> bool:
     try:
-        with closing(HTTPConnection(_HOST, port, timeout=2)) as connection:
+        with closing(HTTPConnection(HOST, port, timeout=2)) as connection:
             connection.request("GET", "/health")
             return connection.getresponse().status == 200
     except (OSError, HTTPException):
         return False
 
 
-def _free_port(wanted: int | None) -> int:
-    for port in [wanted] if wanted else [_USUAL_PORT, 0]:
-        try:
-            with socket.create_server((_HOST, port)) as probe:
-                return int(probe.getsockname()[1])
-        except OSError:
-            continue
-    raise InputError(f"port={wanted} is taken, or not allowed. Name another, or leave the key out.")
-
-
 def _announce(url: str, browser: bool) -> None:
     print(f"The runs are at {url}", flush=True)
-    # Without a display, Python would start a text browser in this terminal.
-    has_screen = sys.platform != "linux" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
-    if browser and has_screen:
-        webbrowser.open(url)
+    if browser:
+        open_browser(url)

@@ -1,0 +1,81 @@
+import pickle
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fundusbench
+
+TINY = ["generator.width=128"]
+
+
+def dark(image):
+    return image[..., 1] < 100
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    program = "import sys, fundusbench; assert 'numpy' not in sys.modules; fundusbench.metrics.evar"
+    subprocess.run([sys.executable, "-P", "-c", program], check=True)
+
+
+def test_generate_and_phantoms_give_the_same_eyes():
+    eyes = fundusbench.Phantoms(n=3, split="test", seed=4, overrides=TINY)
+    made = list(fundusbench.generate(n=2, seed=4, overrides=TINY))
+    assert [case.fingerprint for case in made] == [eyes[0].fingerprint, eyes[-2].fingerprint]
+    assert (made[0].image.dtype, made[0].fov.dtype, made[0].masks["vessels"].dtype) == (np.uint8, bool, bool)
+    assert pickle.loads(pickle.dumps(eyes))[2].fingerprint == eyes[2].fingerprint
+    assert fundusbench.Phantoms(3, "train", 4, TINY)[0].fingerprint != eyes[0].fingerprint
+    with pytest.raises(IndexError):
+        eyes[3]
+
+
+def test_a_data_loader_gets_fresh_eyes_each_epoch():
+    torch = pytest.importorskip("torch")
+    eyes = fundusbench.Phantoms(n=4, split="train", overrides=TINY)
+    first = eyes[0].image
+    loader = torch.utils.data.DataLoader(eyes, batch_size=2, num_workers=2, persistent_workers=True)
+    images = []
+    for epoch in range(2):
+        eyes.set_epoch(epoch)
+        for batch in loader:
+            assert batch["vessels"].shape == batch["image"].shape[:3]
+            images += [image.numpy().tobytes() for image in batch["image"]]
+    assert len(set(images)) == 8
+    assert images[0] == first.tobytes()
+
+
+def test_segment_gives_a_score_map_and_refuses_what_is_no_photograph():
+    case = next(fundusbench.generate(1, overrides=["generator.width=300"]))
+    scores = fundusbench.segment(case.image, case.fov, overrides=["segmenter=frangi"])
+    assert fundusbench.score(scores, case.masks["vessels"], case.fov, metrics=["auc"])["auc"] > 0.6
+    with pytest.raises(fundusbench.InputError, match="float64"):
+        fundusbench.segment(case.image / 255)
+
+
+def test_evaluate_takes_a_live_function_and_leaves_nothing_behind(desk):
+    before = set(Path().iterdir())
+    result = fundusbench.evaluate(dark, overrides=desk.keys[:4])
+    assert result.cases["dice"].tolist() == [1, 1, 1]
+    assert set(Path().iterdir()) == before
+    assert "Best: eye0" in result._repr_html_()
+
+
+def test_evaluate_takes_a_function_that_cannot_be_pickled_and_warns_of_failures(desk):
+    lock = threading.Lock()
+
+    def guarded(image):
+        with lock:
+            return dark(image) if image[0, 0, 0] else None
+
+    with pytest.warns(UserWarning, match="1 of 3 cases failed"):
+        result = fundusbench.evaluate(guarded, overrides=desk.keys[:4])
+    assert result.cases["dice"].tolist() == [0, 1, 1]
+
+
+def test_a_case_shows_itself_in_a_notebook():
+    shown = next(fundusbench.generate(1, overrides=TINY))._repr_html_()
+    assert shown.count("<img") == 2
+    assert "camera.noise" in shown

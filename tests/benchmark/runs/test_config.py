@@ -1,0 +1,148 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fundusbench.benchmark import cli
+from fundusbench.benchmark.config.composition import compose, compose_plan
+from fundusbench.benchmark.config.overrides import experiments, read_yaml
+from fundusbench.benchmark.config.parts import presets
+from fundusbench.benchmark.config.saving import essentials, save_config
+from fundusbench.benchmark.config.scoring import RunConfig
+from fundusbench.core.errors import InputError
+
+ODD_NAMES = ["my eyes", "a,b", "set [1]", "clínica (2024)", "x=y", "it's", "007", "1e3", "{a}"]
+
+
+def swept(*words):
+    return [variant.swept for variant in compose_plan(RunConfig, words, sweep=True).variants]
+
+
+@pytest.mark.parametrize("plus", ["", "+", "++"])
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [("generator.camera.nois", "generator.camera.noise"), ("sed", "seed"), ("cdr", "generator.disc.cdr")],
+)
+def test_a_misspelt_key_is_answered_with_the_right_one(plus, wrong, right, capsys):
+    assert cli.main(["run", f"{plus}{wrong}=1"]) == 2
+    message = capsys.readouterr().err
+    assert f"Did you mean {right}" in message
+    assert "Traceback" not in message
+
+
+@pytest.mark.parametrize(
+    ("word", "said"),
+    [
+        ("n=many", "a whole number"),
+        ("n=0", "from 1 to"),
+        ("generator.camera.noise=0,4", "add -m"),
+        ("generator.camera.noise=[4,2]", r"\[low,high\]"),
+        ("segmenter=frangy", "Did you mean frangi"),
+        ("segmenter.root=masks", "belongs to segmenter=predictions"),
+        ("region=all", "fov, image"),
+        ("experiment=nois", "Did you mean noise"),
+        ("frangi", "key=value"),
+    ],
+)
+def test_a_wrong_value_is_told_what_was_expected(word, said):
+    with pytest.raises(InputError, match=said):
+        compose(RunConfig, [word])
+
+
+def test_a_phantom_knob_is_refused_on_photographs():
+    with pytest.raises(InputError, match=r"use degrade\.noise"):
+        compose(RunConfig, ["dataset=stare", "generator.camera.noise=4"])
+
+
+@pytest.mark.parametrize("name", ODD_NAMES)
+@pytest.mark.parametrize("sweep", [False, True])
+def test_a_path_works_as_typed(name, sweep, desk):
+    (desk.folder / name).mkdir()
+    words = ["dataset=folder", f"dataset.root={name}", f"out={name} out"]
+    (variant,) = compose_plan(RunConfig, words, sweep).variants
+    assert (variant.config.dataset.root, variant.config.out) == (str(desk.folder / name), f"{name} out")
+
+
+def test_commas_split_a_sweep_unless_the_whole_value_is_a_path(desk):
+    assert swept("dataset=folder", "dataset.root=é 1,é 2") == [
+        {"dataset.root": "é 1"},
+        {"dataset.root": "é 2"},
+    ]
+
+
+def test_a_sweep_takes_ranges_and_lists():
+    assert swept("seed=range(0,2)") == [{"seed": 0}, {"seed": 1}]
+    assert [each["generator.camera.blur"] for each in swept("generator.camera.blur=0,[1,2]")] == [0, [1, 2]]
+
+
+def test_a_swept_key_applies_to_the_segmenters_that_have_it():
+    assert swept("segmenter=frangi,predictions", "segmenter.resize=true,false") == [
+        {"segmenter": "frangi"},
+        {"segmenter": "predictions", "segmenter.resize": True},
+        {"segmenter": "predictions", "segmenter.resize": False},
+    ]
+
+
+def test_arguments_of_the_users_segmenter_take_any_key():
+    words = ["segmenter=python", "segmenter.args={a:1}", "+segmenter.args.b.c=[1,2]", "segmenter.args.d=é ü"]
+    assert compose(RunConfig, words).segmenter.args == {"a": 1, "b": {"c": [1, 2]}, "d": "é ü"}
+
+
+@given(
+    name=st.text(st.characters(exclude_categories=["Cs"]), max_size=12),
+    args=st.dictionaries(st.text("ab.@[", min_size=1), st.none() | st.floats(-1, 1) | st.text("a1,$ ")),
+)
+def test_a_saved_config_gives_the_same_config(name, args, tmp_path_factory):
+    config = compose(RunConfig, ["segmenter=python", "generator.camera.noise=[1,2]"])
+    config.name, config.segmenter.args = name, args
+    save_config(path := tmp_path_factory.mktemp("saved") / "config.yaml", essentials(config))
+    assert essentials(compose(RunConfig, saved=path)) == essentials(config)
+
+
+def test_the_command_line_wins_over_an_experiment():
+    variants = compose_plan(RunConfig, ["experiment=noise", "segmenter=line", "n=2"]).variants
+    assert [list(variant.swept) for variant in variants] == [["generator.camera.noise"]] * 5
+    assert {(type(each.config.segmenter).__name__, each.config.n) for each in variants} == {("Line", 2)}
+
+
+@pytest.mark.parametrize("name", experiments())
+def test_every_experiment_fits_its_command(name):
+    command = read_yaml(experiments()[name])["command"]
+    assert compose_plan(cli.load_command(command).Config, [f"experiment={name}"], command=command).variants
+
+
+def test_presets_compose_inside_the_users_own_hydra_application():
+    from hydra import initialize
+    from hydra.core.global_hydra import GlobalHydra
+
+    from fundusbench.benchmark.config.parts import _compose_preset
+
+    _compose_preset.cache_clear()
+    with initialize(version_base=None):
+        hers = GlobalHydra.instance().hydra
+        for name in presets("generator"):
+            assert compose(RunConfig, [f"generator={name}"]).generator != compose(RunConfig).generator
+        assert GlobalHydra.instance().hydra is hers
+
+
+@pytest.mark.parametrize("command", cli.commands())
+def test_every_command_has_help(command, capsys):
+    assert cli.main([command, "--help"]) == 0
+    assert capsys.readouterr().out.startswith(f"fundusbench {command}: ")
+
+
+def test_help_gives_units_and_ranges_and_the_chosen_segmenters_keys(capsys):
+    cli.main(["run", "segmenter=predictions", "--help"])
+    text = " ".join(capsys.readouterr().out.split())
+    assert "grey levels, or [low,high]" in text
+    assert "segmenter.root=null" in text
+
+
+def test_help_and_list_import_no_slow_library():
+    program = "import sys; from fundusbench.benchmark.cli import main; main(['run', '-h']); main(['list']);"
+    program += "print(*{'numba', 'pandas', 'mlflow', 'sklearn', 'scipy.spatial'} & set(sys.modules), file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True, check=True)
+    assert "fundusbench.segmenters" in done.stdout
+    assert done.stderr.split() == []
