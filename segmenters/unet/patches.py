@@ -82,7 +82,7 @@ class Patches:
     def _vary(self, patch: Floats, truth: Floats) -> None:
         rng, strength = self.rng, self.strength
         green, red, level = cv2.split(patch)
-        gain = self._factor(0.6) * np.exp(0.2 * strength * self._crop(self._shading))
+        gain = self._factor(0.8) * np.exp(0.3 * strength * self._crop(self._shading))
         green *= gain
         # Red may be saturated and flat, or, in a grey photograph, the same as green.
         red = (
@@ -99,7 +99,7 @@ class Patches:
             rim = np.exp(-(((near - rng.uniform(0.05, 0.4)) / 0.1) ** 2)) * np.minimum(near * 20, 1)
             green += rim * rng.uniform(-2.5, 1)
         if self._happens(0.5):
-            sigma = rng.uniform(0.4, 2.0)
+            sigma = 0.4 + 2.6 * rng.random() ** 1.5
             green, red = (cv2.GaussianBlur(plane, (0, 0), sigma) for plane in (green, red))
             # People trace a blurred vessel as wide as it looks, so its label widens too.
             widened = cv2.GaussianBlur(truth[..., 0], (0, 0), 0.5 * sigma) * (1 + 0.4 * sigma)

@@ -1,11 +1,9 @@
 """What the network sees: contrast against the local background, which depends little on the camera."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
-from fundusbench.core.case import Floats, Image
+from fundusbench.core.case import Floats, Image, Mask
 from fundusbench.core.scale import Scale, extend_border
 
 CHANNELS = 3
@@ -14,21 +12,26 @@ CHANNELS = 3
 _PEDESTAL, _LEAST_PEDESTAL = 0.15, 3.0
 # The background is a median, so that neither vessels nor lesions leave halos, taken on this coarse a grid.
 _COARSE_WIDTH, _COARSE_WINDOW = 160, 11
+# The aperture's shadow reaches this far into the field, in diameters.
+_RIM = 0.007
+_LEAST_CONTRAST = 0.004
 
 
 def contrast_planes(image: Image, scale: Scale) -> Floats:
     """Green contrast, red contrast and green background level: (height, width, 3) at the working size.
 
-    Contrast is the logarithm of a pixel over its background, in units of green's typical contrast.
+    Contrast is the logarithm of a pixel over its background, in units of what is typical nearby in green.
     """
     working = scale.to_working(image)
-    trim = max(2, round(0.007 * max(scale.fov.shape)))
-    sample = scale.fov[::4, ::4] if scale.fov[::4, ::4].any() else np.s_[:]
-    green, level = _contrast(extend_border(working[..., 1], scale.fov, trim), sample)
-    red, _ = _contrast(extend_border(working[..., 0], scale.fov, trim), sample)
-    # The spread of the dark side alone follows the vessels, and ignores exudates and the disc.
-    typical = max(-float(np.percentile(green[::4, ::4][sample], 5)), 0.01) / 2
-    return cv2.merge([green / typical, red / typical, level])
+    trim = max(2, round(_RIM * max(scale.fov.shape)))
+    inner = cv2.erode(scale.fov.view(np.uint8), np.ones((3, 3), np.uint8), iterations=trim).view(bool)
+    inner = inner if inner.any() else np.ones_like(inner)
+    green, level = _contrast(extend_border(working[..., 1], scale.fov, trim), inner)
+    red, _ = _contrast(extend_border(working[..., 0], scale.fov, trim), inner)
+    planes = cv2.merge([green, red])
+    # Extending the border draws streaks, which would pass for vessels.
+    np.copyto(planes, cv2.blur(planes, (trim | 1, trim | 1)), where=~inner[..., None])
+    return np.dstack([planes / _typical_contrast(green, inner)[..., None], level])
 
 
 def compress(planes: Floats) -> Floats:
@@ -36,13 +39,26 @@ def compress(planes: Floats) -> Floats:
     return np.arcsinh(planes)
 
 
-def _contrast(channel: Floats, sample: Any) -> tuple[Floats, Floats]:
-    height, width = channel.shape
-    median = max(float(np.median(channel[::4, ::4][sample])), 1.0)
+def _contrast(channel: Floats, inner: Mask) -> tuple[Floats, Floats]:
+    median = max(float(np.median(channel[inner][::16])), 1.0)
     pedestal = max(_PEDESTAL * median, _LEAST_PEDESTAL)
-    shrink = _COARSE_WIDTH / max(height, width)
-    size = max(1, round(width * shrink)), max(1, round(height * shrink))
-    coarse = cv2.resize(channel, size, interpolation=cv2.INTER_AREA).round().astype(np.uint8)
-    coarse = cv2.GaussianBlur(cv2.medianBlur(coarse, _COARSE_WINDOW).astype(np.float32), (0, 0), 1.5)
-    background = cv2.resize(np.log(coarse + pedestal), (width, height), interpolation=cv2.INTER_LINEAR)
+    coarse = cv2.medianBlur(_shrink(channel, _COARSE_WIDTH).round().astype(np.uint8), _COARSE_WINDOW)
+    coarse = cv2.GaussianBlur(coarse.astype(np.float32), (0, 0), 1.5)
+    background = cv2.resize(np.log(coarse + pedestal), channel.shape[::-1])
     return np.log(channel + pedestal) - background, background - np.float32(np.log(median + pedestal))
+
+
+def _typical_contrast(green: Floats, inner: Mask) -> Floats:
+    """How dark narrow things are around each pixel. Haze and shadow often cover only part of an eye."""
+    fine, weight = (_shrink(plane, 2 * _COARSE_WIDTH) for plane in (green, inner.astype(np.float32)))
+    # The root keeps one trunk or bleed from setting the scale for its neighbourhood.
+    darkness = np.sqrt(np.maximum(cv2.GaussianBlur(fine, (0, 0), 3) - fine, 0)) * weight
+    darkness, weight = (cv2.GaussianBlur(_shrink(plane, 40), (0, 0), 3) for plane in (darkness, weight))
+    overall = darkness.sum() / weight.sum()
+    nearby = (darkness + 0.2 * overall) / (weight + 0.2)
+    return cv2.resize(np.maximum(14 * nearby**2, _LEAST_CONTRAST), green.shape[::-1])
+
+
+def _shrink(plane: Floats, side: int) -> Floats:
+    size = [max(1, round(length * side / max(plane.shape))) for length in plane.shape[::-1]]
+    return cv2.resize(plane, size, interpolation=cv2.INTER_AREA)
