@@ -5,11 +5,11 @@ from collections import deque
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats, Mask
+from fundusbench.core.kernels import njit
 from fundusbench.core.model import Model
 from fundusbench.core.skeleton import split_segments, thin
 from fundusbench.segmenters.classical import WEIGHTS, Classical, View, setting, squash
@@ -90,7 +90,7 @@ def _tips(pixels: Indices, stride: int) -> Indices:
     return origin + rows * stride + columns
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _flood(
     levels: Floats, stride: int, pieces: NDArray[np.int32], visits: NDArray[np.int32], seed: int, number: int
 ) -> tuple[Indices, Indices, bool]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats
+from fundusbench.core.kernels import njit
 
 
 def angles(count: int, turn: float = np.pi) -> Floats:
@@ -55,7 +55,7 @@ def strongest(image: Floats, kernels: Sequence[Floats]) -> Floats:
     return reduce(lambda best, other: np.maximum(best, other, out=best), responses(image, kernels))
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _add_taps(pixels: Floats, stride: int, offsets: NDArray[np.intp], weights: Floats, out: Floats) -> None:
     for y in range(out.shape[0]):
         row, rest = out[y], pixels[y * stride :]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats
+from fundusbench.core.kernels import njit
 from fundusbench.segmenters.vesselness import hessian
 
 Indices = NDArray[np.intp]
@@ -65,7 +65,7 @@ def find_ridges(image: Floats, sigma: float) -> Ridges:
     return Ridges(points.astype(np.float32), normals, strength[crest], sets, labels - 1)
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _group(numbers: Indices, rows: Indices, columns: Indices, normals: Floats, seeds: Indices) -> Indices:
     """Grow a set from each free seed in turn, and turn its members' normals to the seed's side."""
     sets = np.full(len(rows), -1)

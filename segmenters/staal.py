@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from fundusbench.core.archive import Arrays
 from fundusbench.core.case import Floats, Mask
+from fundusbench.core.kernels import njit
 from fundusbench.core.model import Model
 from fundusbench.segmenters.classical import WEIGHTS, View, setting
 from fundusbench.segmenters.ridges import Ridges, find_ridges
@@ -108,7 +108,7 @@ def _set_features(image: Floats, ridges: Ridges) -> Floats:
     )
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _profiles(image: Floats, points: Floats, normals: Floats, sets: NDArray[np.intp], reach: int) -> Floats:
     """(steps, sets): the sum over each set's points of the image along their normals."""
     sums = np.zeros((sets.max() + 1, 2 * reach + 1))
@@ -120,7 +120,7 @@ def _profiles(image: Floats, points: Floats, normals: Floats, sets: NDArray[np.i
     return sums.T
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _vote(
     features: Floats,
     roots: NDArray[np.intp],
