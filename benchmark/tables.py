@@ -51,13 +51,7 @@ def read_csv(path: Path, text_columns: tuple[str, ...] = ("case",)) -> Any:
     """The DataFrame that `write_csv` wrote. `text_columns` stay text, so that case 0007 is not 7."""
     import pandas as pd
 
-    frame = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(text_columns, str),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    )
+    frame = pd.read_csv(path, dtype=dict.fromkeys(text_columns, str), keep_default_na=False, na_values=[""])
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         frame[column] = frame[column].map(lambda cell: cell.removeprefix("'") if type(cell) is str else cell)
     return frame

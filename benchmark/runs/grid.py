@@ -90,12 +90,12 @@ class Grid:
                 "method": row["method"],
                 "knob": self.short[row["knob"]],
                 "mean": row["mean"],
-                "best": f"{row['best']:.4f} at {row['best_at']}",
-                "worst": f"{row['worst']:.4f} at {row['worst_at']}",
+                "best": f"{row['best']:.4f} at {as_typed(row['best_at'])}",
+                "worst": f"{row['worst']:.4f} at {as_typed(row['worst_at'])}",
                 "loss": row["loss"],
                 "95% interval": None if np.isnan(row["loss_low"]) else (row["loss_low"], row["loss_high"]),
                 f"within {HOLDS_WITHIN:.0%} of best": " to ".join(
-                    dict.fromkeys([row["holds_from"], row["holds_to"]])
+                    dict.fromkeys(map(as_typed, (row["holds_from"], row["holds_to"])))
                 ),
             }
             for row in self.robustness()
@@ -114,7 +114,8 @@ class Grid:
         ]
         if len(line) < 2:
             return
-        values, jobs = [as_typed(value) for value, _ in line], [scores for _, scores in line]
+        values = [value if is_numeric([value]) else as_typed(value) for value, _ in line]
+        jobs = [scores for _, scores in line]
         means = np.array([scores.means[self.metric] for scores in jobs])
         sign = 1 if jobs[0].summary["metrics"][self.metric]["better"] == "higher" else -1
         best, worst = int(np.argmax(sign * means)), int(np.argmin(sign * means))

@@ -87,7 +87,7 @@ class Desk:
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, "It never happened."
-            time.sleep(0.02)
+            time.sleep(0.25)
 
 
 @pytest.fixture

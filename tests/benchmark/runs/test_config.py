@@ -142,7 +142,8 @@ def test_help_gives_units_and_ranges_and_the_chosen_segmenters_keys(capsys):
 
 def test_help_and_list_import_no_slow_library():
     program = "import sys; from fundusbench.benchmark.cli import main; main(['run', '-h']); main(['list']);"
-    program += "print(*{'numba', 'pandas', 'mlflow', 'sklearn', 'scipy.spatial'} & set(sys.modules), file=sys.stderr)"
+    slow = {"numba", "pandas", "mlflow", "sklearn", "scipy.spatial"}
+    program += f"print(*{slow} & set(sys.modules), file=sys.stderr)"
     done = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True, check=True)
     assert "fundusbench.segmenters" in done.stdout
     assert done.stderr.split() == []

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 
 import pandas as pd
@@ -56,16 +57,25 @@ def test_a_changed_label_is_scored_again(desk):
     assert figures("out")["dice"].tolist() == [1, 0.4, 1]
 
 
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_sweep_resumes_and_leaves_no_run_running(desk, logged, blow):
+def test_ctrl_c_says_how_to_resume(desk, logged):
+    desk.write_model("if number == 1: Path('hanging').touch(); time.sleep(600)")
+    command = desk.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    desk.wait_for((desk.folder / "hanging").exists)
+    command.send_signal(signal.SIGINT)
+    assert re.fullmatch(
+        r"fundusbench: interrupted\. .* out=.*results.* resumes\.\n", command.communicate()[0]
+    )
+    assert command.returncode == 130
+
+
+def test_a_killed_sweep_resumes_and_leaves_no_run_running(desk, logged):
     desk.write_model("if image[1, 1, 1] != 150 and not Path('go').exists(): time.sleep(600)")
     words = ("-m", "degrade.exposure=0,0.1", "out=out")
-    command = desk.start(*words, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    command = desk.start(*words)
     desk.wait_for(lambda: [run.info.status for run in logged()].count("FINISHED") == 1)
     children = psutil.Process(command.pid).children()
-    command.send_signal(blow)
-    said = command.communicate()[0]
-    assert ("resumes" in said and command.returncode == 130) or blow == signal.SIGKILL
+    command.kill()
+    command.communicate()
     desk.wait_for(lambda: not any(each.is_running() and each.status() != "zombie" for each in children))
     assert sorted(run.info.status for run in logged()) == ["FINISHED", "KILLED"]
     desk.calls()

@@ -103,7 +103,7 @@ def test_dask_gives_the_local_rows_without_a_shared_folder_though_a_worker_is_ki
 import os, pathlib, signal, time
 def segment(image, weights):
     on_dask = os.getcwd() != {str(desk.folder)!r}
-    assert on_dask != (weights == {str(desk.folder / "cut.txt")!r} or __file__.startswith({str(desk.folder)!r}))
+    assert on_dask != any(path.startswith({str(desk.folder)!r}) for path in (weights, __file__))
     try:
         if on_dask:
             os.mkdir({str(desk.folder / "killed")!r})
