@@ -29,19 +29,23 @@ class Entrant:
     segmenter: Segmenter
     version: str | None
     timeout: float
+    threshold: float | None
 
     @classmethod
-    def of(cls, segmenter: Segmenter, timeout: float) -> "Entrant":
-        version = digest([recipe_of(segmenter), segmenter.identity()]) if is_built_in(segmenter) else None
-        return cls(segmenter, version, timeout)
+    def of(cls, segmenter: Segmenter, timeout: float, threshold: float | None = None) -> "Entrant":
+        if not is_built_in(segmenter):
+            return cls(segmenter, None, timeout, threshold)
+        return cls(
+            segmenter, digest([recipe_of(segmenter), segmenter.identity(), threshold]), timeout, threshold
+        )
 
     def predict(self, photo: Photo) -> Mask:
         try:
             if self.version:
-                return _predict(self.segmenter, photo)
+                return _predict(self.segmenter, photo, self.threshold)
             parcel = Parcel.of(self.segmenter)
             _child().call(_prepare, parcel)
-            return _child().call(_predict, parcel, photo, timeout=self.timeout)
+            return _child().call(_predict, parcel, photo, self.threshold, timeout=self.timeout)
         except (CallFailed, WorkerLost, InputError, OSError) as error:
             lines = str(error).strip().splitlines() or [type(error).__name__]
             raise Failure(lines[-1] if isinstance(error, CallFailed) else " ".join(lines)) from error
@@ -60,6 +64,8 @@ def _prepare(segmenter: Segmenter) -> None:
         prepare()
 
 
-def _predict(segmenter: Segmenter, photo: Photo) -> Mask:
+def _predict(segmenter: Segmenter, photo: Photo, threshold: float | None) -> Mask:
     scores = checked_output(segmenter.segment(photo), photo.fov.shape)
-    return scores if scores.dtype == bool else scores >= segmenter.threshold()
+    if scores.dtype == bool:
+        return scores.astype(bool, copy=False)
+    return scores >= (segmenter.threshold() if threshold is None else threshold)

@@ -73,13 +73,12 @@ class Examination:
     shown: Collection[int] = ()
 
     def run(self, cases: Cases, mapper: Mapper, real: bool) -> list[Findings]:
-        modules = {
-            "appearance": measure_appearance,
-            "noise": evar_search,
-            "grading": Grader,
-            "faults": Degrade,
-        }
-        versions = {key: code_version(part.__module__) for key, part in modules.items()}
+        parts = {"appearance": measure_appearance, "noise": evar_search, "grading": Grader}
+        versions = {key: code_version(part.__module__) for key, part in parts.items()}
+        # Its imports reach into the generator, on which no score of a photograph depends.
+        versions["faults"] = code_version(Degrade.__module__, with_imports=False)
+        own = [code_version(module, with_imports=False) for module in (__name__, Entrant.__module__)]
+        versions = {key: "".join([version, *own]) for key, version in versions.items()}
         return list(mapper(partial(self._examine, cases, real, versions), range(len(cases))))
 
     def _examine(self, cases: Cases, real: bool, versions: dict[str, str], index: int) -> Findings:
@@ -93,7 +92,7 @@ class Examination:
             measure = partial(measure_appearance, case.image, case.fov, case.masks[labels[self.truth]])
             found.appearance = self.store.remember(measure, name, labels[self.truth], versions["appearance"])
         if "noise" in self.parts:
-            causes = labels[self.truth], self.seed, versions["noise"], versions["appearance"]
+            causes: tuple[Any, ...] = labels[self.truth], self.seed, versions["noise"], versions["appearance"]
             found.noise = self.store.remember(partial(self._noise, case, labels[self.truth]), name, causes)
         if index in self.shown:
             found.views = take_views(case)

@@ -74,6 +74,9 @@ class RealismConfig(CommandConfig):
     )
     segmenter: Segmenter = group("segmenter", "soares")
     checkpoints: list[str] = knob([], "Several values of segmenter.weights, each tested on its own.")
+    threshold: float | None = knob(
+        None, "Where its score map is cut; default: its own, else 0.5.", bounds=(0, 1)
+    )
     timeout: float = knob(
         600.0, "A case that takes your segmenter longer fails.", unit="seconds", bounds=(0.001, 1e6)
     )
@@ -104,7 +107,9 @@ class RealismConfig(CommandConfig):
 
     @property
     def training_atlases(self) -> list[str]:
-        return self.training.atlases or list(dict.fromkeys([self.atlases[0], "builtin"]))
+        first = self.atlases[0]
+        is_built_in = first == "builtin" or (first == "given" and not getattr(self.generator, "atlas", None))
+        return self.training.atlases or (["builtin"] if is_built_in else [first, "builtin"])
 
     def check(self) -> None:
         """Refuse what the knobs' own bounds cannot: wrong entries of lists, and keys that contradict."""

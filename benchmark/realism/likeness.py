@@ -105,12 +105,9 @@ def compare_detection(
 ) -> dict[str, Any]:
     """Table 4.3 for each segmenter, with Dice."""
     halves = random_halves(patients(real), seed)
-    return {
-        name: {
-            score: contrast(
-                *(score_table(side, [name], score, truth)[:, 0] for side in (real, phantoms)), halves
-            )
-            for score in (*RATES, "dice")
-        }
-        for name in names
-    }
+
+    def compare(name: str, score: str) -> dict[str, Any]:
+        actual, made = (score_table(side, [name], score, truth)[:, 0] for side in (real, phantoms))
+        return contrast(actual, made, halves)
+
+    return {name: {score: compare(name, score) for score in (*RATES, "dice")} for name in names}

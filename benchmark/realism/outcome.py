@@ -30,8 +30,8 @@ from fundusbench.benchmark.reports.pictures import picture
 from fundusbench.benchmark.tables import write_csv, write_json
 
 # Of each measure's many statistics, MLflow gets these as metrics. The files hold the rest.
-_LOGGED = ("real", "phantoms", "difference", "gap", "spread_ratio", "halves_difference")
-_TESTS = ("p_t", "p_rank_sum", "p_ks", "p_equivalent")
+_LOGGED = ("real", "phantoms", "gap", "spread_ratio")
+_TESTS = ("difference", "halves_difference", "p_t", "p_rank_sum", "p_ks", "p_equivalent")
 _UNLOGGED = ("scores", "means")
 
 
@@ -73,7 +73,8 @@ def write_outcome(out: Path, config: RealismConfig, outcome: Outcome) -> dict[st
 
 
 def _write_report(path: Path, config: RealismConfig, outcome: Outcome) -> None:
-    blocks, sections = [], []
+    blocks: list[Markup] = []
+    sections: list[Section] = []
     for atlas, parts in outcome.results.items():
         own = [_section(part, result, config.thesis) for part, result in parts.items()]
         if sections:
@@ -114,17 +115,7 @@ def _section(part: str, result: dict[str, Any], beside_thesis: bool) -> Section:
 
 def _side_by_side(real: list[Findings], phantoms: list[Findings], atlas: str) -> list[Markup]:
     shown = ([each for each in side if each.views] for side in (real, phantoms))
-    pairs = [
-        gallery(
-            [
-                picture(view, f"{kind} {each.id}: {caption}")
-                for kind, each in (("Photograph", photograph), ("Phantom", phantom))
-                for caption, view in each.views.items()
-            ],
-            columns=len(photograph.views),
-        )
-        for photograph, phantom in zip(*shown, strict=False)
-    ]
+    pairs = [_pair(*eyes) for eyes in zip(*shown, strict=False)]
     if not pairs:
         return []
     note = paragraph(
@@ -133,9 +124,18 @@ def _side_by_side(real: list[Findings], phantoms: list[Findings], atlas: str) ->
     return [
         heading(f"Side by side, with the {atlas} atlas"),
         note,
-        *pairs[:2],
-        folded("More eyes", *pairs[2:]),
+        pairs[0],
+        folded("More eyes", *pairs[1:]),
     ]
+
+
+def _pair(photograph: Findings, phantom: Findings) -> Markup:
+    """The two whole eyes side by side, and then each one's crops in a row."""
+    first, second = (
+        [picture(view, f"{kind} {eye.id}: {caption}") for caption, view in eye.views.items()]
+        for kind, eye in (("Photograph", photograph), ("Phantom", phantom))
+    )
+    return gallery([first[0], second[0]], 2) + gallery(first[1:] + second[1:], len(first) - 1)
 
 
 def _measure_rows(outcome: Outcome) -> list[dict[str, Any]]:

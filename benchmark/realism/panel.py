@@ -19,10 +19,11 @@ from fundusbench.segmenters.unet import UNet
 
 @dataclass
 class Panel:
-    """Segmenters by name, and the names that each part scores."""
+    """Segmenters by name, the names that each part scores, and the thresholds that the user has set."""
 
     segmenters: dict[str, Segmenter]
     parts: dict[str, list[str]]
+    thresholds: dict[str, float | None]
 
 
 def choose_panel(config: RealismConfig) -> Panel:
@@ -52,14 +53,15 @@ def choose_panel(config: RealismConfig) -> Panel:
     if "variants" in parts and variants and not config.retrains:
         raise InputError("The U-Net's variants must be trained. Set retrain=true, or variants=[].")
     segmenters = {name: member for members in parts.values() for name, member in members.items()}
-    return Panel(segmenters, {part: list(members) for part, members in parts.items()})
+    names = {part: list(members) for part, members in parts.items()}
+    return Panel(segmenters, names, dict.fromkeys(own, config.threshold))
 
 
 def _chosen(config: RealismConfig) -> dict[str, Segmenter]:
     """What `segmenter=` and `checkpoints=` name. A built-in one with its defaults is the panel's own."""
     name, segmenter = name_of("segmenter", config.segmenter), config.segmenter
     if not config.checkpoints:
-        if is_built_in(segmenter) and segmenter == type(segmenter)():
+        if is_built_in(segmenter) and segmenter == type(segmenter)() and config.threshold is None:
             return {name: config.unet if name == "unet" else segmenter}
         return {f"{name} (yours)": segmenter}
     if not hasattr(segmenter, "weights"):

@@ -82,11 +82,10 @@ def _open(config: RealismConfig, changes: dict[str, Any], n: int | None = None) 
 
 
 @dataclass(frozen=True)
-class Shrunk:
-    """Photographs at a smaller size, labelled as phantoms are: where half covered, or on a centre line."""
+class _Derived:
+    """Cases that stand one for one in the place of others."""
 
     originals: Cases
-    factor: float
 
     @property
     def ids(self) -> list[str]:
@@ -94,6 +93,13 @@ class Shrunk:
 
     def __len__(self) -> int:
         return len(self.originals)
+
+
+@dataclass(frozen=True)
+class Shrunk(_Derived):
+    """Photographs at a smaller size, labelled as phantoms are: where half covered, or on a centre line."""
+
+    factor: float
 
     def __getitem__(self, index: int) -> Case:
         case = self.originals[index]
@@ -112,10 +118,9 @@ class Shrunk:
 
 
 @dataclass(frozen=True)
-class Kept:
+class Kept(_Derived):
     """Cases that were read or rendered once, and now come from a scratch folder as far as they fit in it."""
 
-    originals: Cases
     folder: Path
     digest: str = ""
 
@@ -125,13 +130,6 @@ class Kept:
         return cls(
             originals, folder, digest(list(mapper(cls(originals, folder)._keep, range(len(originals)))))
         )
-
-    @property
-    def ids(self) -> list[str]:
-        return self.originals.ids
-
-    def __len__(self) -> int:
-        return len(self.originals)
 
     def __getitem__(self, index: int) -> Case:
         path = self.folder / str(index)

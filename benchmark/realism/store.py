@@ -44,13 +44,13 @@ def case_digest(case: Case) -> str:
 
 
 @cache
-def code_version(module: str) -> str:
-    """Changes with the libraries, and with the code of this module or of any of ours that it imports."""
+def code_version(module: str, with_imports: bool = True) -> str:
+    """Changes with the libraries, and with the code of this module and of those of ours that it imports."""
     names, waiting = set(), [module]
     while waiting:
         if (name := waiting.pop()) not in names:
             names.add(name)
-            waiting += _read_module(name)[1]
+            waiting += _read_module(name)[1] if with_imports else []
     return digest([versions(), sorted(_read_module(name)[0] for name in names)])
 
 

@@ -173,7 +173,10 @@ class Study:
         return {arm: {name: trained[name] for name in names[arm]} for arm in sources}
 
     def _entrants(self, members: dict[str, Segmenter]) -> dict[str, Entrant]:
-        return {name: Entrant.of(member, self.config.timeout) for name, member in members.items()}
+        return {
+            name: Entrant.of(member, self.config.timeout, self.panel.thresholds.get(name))
+            for name, member in members.items()
+        }
 
     def _examine(self, what: str, cases: Cases, members: dict[str, Segmenter], real: bool) -> list[Findings]:
         config = self.config

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fundusbench.core.case import Image, Mask
+from fundusbench.core.case import Floats, Image, Mask
 from fundusbench.core.fov import fov_circle
 
 # In shares of the field's diameter: how far a vessel's blur and the aperture's shadow reach.
@@ -55,6 +55,6 @@ def weighted_pyramid(image: Image, clear: Mask) -> Iterator[tuple[Layers, Layers
         level = np.ascontiguousarray(blurred[::2, ::2])
 
 
-def unweight(layers: Layers) -> Layers:
+def unweight(layers: Floats) -> Floats:
     """The colours (..., 3) in samples (..., 4) of a pyramid's level."""
     return layers[..., :3] / np.maximum(layers[..., 3:], np.float32(1e-6))

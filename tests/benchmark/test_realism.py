@@ -68,8 +68,11 @@ def test_phantoms_against_themselves_differ_in_nothing(realism):
     assert "0.3809" in page and "&lt;b&gt;x" in page and "<b>x" not in page
 
 
-def test_a_difference_is_named(realism, capsys):
-    _, found = realism("dataset.split=test", "parts=appearance", "generator.camera.noise=8")
+def test_a_difference_is_named_and_a_threshold_is_used(realism, capsys):
+    _, found = realism(
+        "dataset.split=test", "parts=appearance,detection", "generator.camera.noise=8", "threshold=0"
+    )
+    assert found["detection"]["soares (yours)"]["sensitivity"]["real"] == 1
     assert found["appearance"]["measures"]["texture_g_pixel"]["gap"] > 3
     assert "SD higher" in capsys.readouterr().out
 
@@ -84,9 +87,7 @@ def test_a_store_is_reused_until_a_label_changes(realism, clinic, tmp_path, monk
     assert first["notices"] == []
 
     segmented, predict = [], entrants._predict
-    monkeypatch.setattr(
-        entrants, "_predict", lambda s, photo: segmented.append(photo.id) or predict(s, photo)
-    )
+    monkeypatch.setattr(entrants, "_predict", lambda *given: segmented.append(given[1].id) or predict(*given))
     labels = root / "vessels" / "c.png"
     write_png(labels, read_mask(labels)[::-1])
     _, second = realism(*words)
