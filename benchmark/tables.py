@@ -26,6 +26,8 @@ def as_records(rows: Rows) -> tuple[list[str], list[Mapping[str, Any]]]:
 
 def format_cell(value: Any) -> str:
     """Four decimals for a score, fewer for a larger number; a pair is an interval."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, list | tuple) and len(value) == 2:
         return " to ".join(map(format_cell, value))
     if isinstance(value, numbers.Integral) or not isinstance(value, numbers.Real):

@@ -4,7 +4,7 @@ import multiprocessing
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from multiprocessing.context import get_spawning_popen
 from typing import Any
 
@@ -16,25 +16,6 @@ from fundusbench.core.case import Case
 from fundusbench.core.errors import InputError
 
 
-class ShownCase(Case):
-    """A `Case` that shows its picture, truth and parameters in a notebook."""
-
-    @classmethod
-    def of(cls, case: Case) -> "ShownCase":
-        shown = cls(*(getattr(case, field.name) for field in fields(Case)))
-        vars(shown).update(vars(case))
-        return shown
-
-    def __repr__(self) -> str:
-        height, width = self.fov.shape
-        return f"<Case {self.id}: {width} × {height} pixels; masks {', '.join(self.masks)}>"
-
-    def _repr_html_(self) -> str:
-        from fundusbench.benchmark.reports.case import show_case
-
-        return str(show_case(self))
-
-
 def generate(n: int | None = None, seed: int = 0, overrides: Sequence[str] = ()) -> Iterator[Case]:
     """Make phantoms one at a time: the same ones that `fundusbench generate` writes.
 
@@ -43,7 +24,7 @@ def generate(n: int | None = None, seed: int = 0, overrides: Sequence[str] = ())
         overrides: Keys as on the command line, such as `["generator.width=3504"]`.
     """
     cases = _compose(n, seed, overrides).open()
-    return (ShownCase.of(cases[index]) for index in range(len(cases)))
+    return (cases[index] for index in range(len(cases)))
 
 
 class Phantoms:
@@ -85,9 +66,9 @@ class Phantoms:
     def __getitem__(self, index: int) -> Any:
         dataset: Any = self._config.dataset
         first = dataset.first + self._epoch.value * len(self)
-        case = ShownCase.of(replace(self._config, dataset=replace(dataset, first=first)).open()[index])
+        case = replace(self._config, dataset=replace(dataset, first=first)).open()[index]
         if collate := sys.modules.get("torch.utils.data._utils.collate"):
-            collate.default_collate_fn_map.setdefault(ShownCase, _collate)
+            collate.default_collate_fn_map.setdefault(Case, _collate)
         return self._transform(case) if self._transform else case
 
     def __iter__(self) -> Iterator[Any]:

@@ -28,7 +28,7 @@ from fundusbench.core.processes import kill_tree
 
 R = TypeVar("R")
 
-_THREAD_VARIABLES = (
+THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
     *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
 )
@@ -54,7 +54,7 @@ class Worker:
     """The parent's handle. With `one_thread`, numerical libraries in the child keep to one core."""
 
     def __init__(self, one_thread: bool = True) -> None:
-        self._environment = dict.fromkeys(_THREAD_VARIABLES, "1") if one_thread else {}
+        self._environment = dict.fromkeys(THREAD_VARIABLES, "1") if one_thread else {}
         self._process: subprocess.Popen[bytes] | None = None
         self._sent: list[str] = []
         self._scratch = ""

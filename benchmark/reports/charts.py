@@ -3,6 +3,7 @@
 A sweep draws hundreds, and Matplotlib would take longer over them than the segmenters do over the cases.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,8 +56,8 @@ def line_chart(
         {
             "colour": COLOURS[number % len(COLOURS)],
             "points": path(x, y),
-            "stroke": path(*(line.curve or (x, y))),
-            "band": path(x, low) + path(x, high)[::-1] if line.intervals else [],
+            "stroke": _joined(path(*(line.curve or (x, y)))),
+            "band": _joined(path(x, low) + path(x, high)[::-1]) if line.intervals else "",
             "tips": [f"{line.name}: {format_cell(value)}" for value in y],
         }
         for number, (line, (x, y, low, high)) in enumerate(
@@ -94,6 +95,10 @@ def heat_map(
     return render(
         "heat_map.html", rows=zip(rows, cells, strict=True), columns=columns, corner=corner, caption=caption
     )
+
+
+def _joined(points: list[tuple[float, float]]) -> str:
+    return " ".join(f"{x},{y}" for (x, y), _ in itertools.groupby(points))
 
 
 def _points(line: Line) -> Any:

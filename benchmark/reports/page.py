@@ -60,27 +60,20 @@ def legend(colours: Mapping[str, str]) -> Markup:
 def table(rows: Rows, caption: str = "") -> Markup:
     """A DataFrame without its index, or mappings from column to value. A pair is shown as an interval."""
     columns, records = as_records(rows)
-    texts = {column for column in columns if any(isinstance(row.get(column), str) for row in records)}
-
-    def line(tag: str, cells: Mapping[str, Any]) -> Markup:
-        cell = Markup("<{0}{1}>{2}</{0}>")
-        return Markup("<tr>{}</tr>").format(
-            Markup().join(
-                cell.format(tag, "" if name in texts else Markup(' class="number"'), _shown(cells.get(name)))
-                for name in columns
-            )
-        )
-
-    lines = [line("th", {name: name for name in columns}), *(line("td", record) for record in records)]
-    frame = Markup('<div class="scroll"><table><caption>{}</caption>{}</table></div>')
-    return frame.format(caption, Markup("\n").join(lines))
-
-
-def _shown(value: Any) -> str:
-    return value if isinstance(value, str) else format_cell(value)
+    aligns = [
+        "" if any(isinstance(record.get(column), str) for record in records) else "number"
+        for column in columns
+    ]
+    cells = [
+        zip(aligns, (format_cell(record.get(column)) for column in columns), strict=True)
+        for record in records
+    ]
+    return render("table.html", caption=caption, head=zip(aligns, columns, strict=True), rows=cells)
 
 
 @cache
 def _templates() -> Environment:
     loader = PackageLoader("fundusbench.benchmark.reports")
-    return Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
+    )

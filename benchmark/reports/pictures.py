@@ -21,14 +21,19 @@ def shrink(image: NDArray[np.uint8], width: int) -> NDArray[np.uint8]:
     """At most this many pixels wide."""
     height, full = image.shape[:2]
     size = (width, max(1, round(height * width / full)))
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA) if full > width else image
+    # Averaging by halves is several times quicker than by any other factor.
+    while image.shape[1] >= 2 * width and min(image.shape[:2]) > 1:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR) if image.shape[1] > width else image
 
 
 def paint(image: Image, layers: list[tuple[Mask, tuple[int, int, int]]], width: int = 900) -> Image:
     """The dimmed photograph, at most `width` wide, with each mask in its RGB colour, the last on top."""
     canvas = cv2.convertScaleAbs(image, alpha=0.55)
     for mask, colour in layers:
-        canvas.reshape(-1, 3)[np.flatnonzero(mask)] = colour
+        where = np.ascontiguousarray(mask).view(np.uint8)
+        cv2.bitwise_and(canvas, (0, 0, 0, 0), canvas, where)  # Several times quicker than indexing by a mask.
+        cv2.add(canvas, (*colour, 0), canvas, where)
     return shrink(canvas, width)
 
 

@@ -78,7 +78,7 @@ def test_the_report_is_self_contained_and_has_curves_and_the_second_observer(des
     desk.run("out=out", "metrics=null")
     report = Path("out/report.html").read_text()
     for expected in (
-        "<td>second observer</td>",
+        ">second observer</td>",
         "ROC curve",
         "Precision against recall",
         "recall against width",

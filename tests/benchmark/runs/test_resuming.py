@@ -62,9 +62,8 @@ def test_ctrl_c_says_how_to_resume(desk, logged):
     command = desk.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     desk.wait_for((desk.folder / "hanging").exists)
     command.send_signal(signal.SIGINT)
-    assert re.fullmatch(
-        r"fundusbench: interrupted\. .* out=.*results.* resumes\.\n", command.communicate()[0]
-    )
+    said = command.communicate()[0]
+    assert re.fullmatch(r"fundusbench: interrupted\. .* out=.*results.* resumes\.\n", said)
     assert command.returncode == 130
 
 

@@ -1,0 +1,44 @@
+"""Runs the examples that a page marks `<!-- runnable -->`, in order, in an empty folder.
+
+A Python block that starts with `# name.py` is saved as that file. Commands get few, small phantoms.
+"""
+
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from fundusbench.benchmark import cli
+
+ROOT = Path(__file__).parents[3]
+EXAMPLE = re.compile(r"<!-- runnable -->\n```(sh|python)\n(.*?)```", re.DOTALL)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if EXAMPLE.search(page.read_text("utf-8"))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, desk, logged, monkeypatch):
+    monkeypatch.syspath_prepend(desk.folder)
+    monkeypatch.delitem(sys.modules, "my_model", raising=False)
+    for language, text in EXAMPLE.findall(page.read_text("utf-8")):
+        if language == "sh":
+            for program, *words in (shlex.split(line, comments=True) for line in text.splitlines()):
+                assert program == "fundusbench"
+                makes_phantoms = words[0] in ("run", "generate", "train") and "--config" not in words
+                smaller = ["n=2", "generator.width=128", "workers=1"] if makes_phantoms else []
+                assert cli.main([*words, *smaller]) == 0, words
+        elif name := re.match(r"# (\w+\.py)\n", text):
+            Path(name[1]).write_text(text, "utf-8")
+        else:
+            exec(compile(text, str(page), "exec"), {"__name__": "__main__"})
+
+
+def test_the_key_reference_is_current():
+    script = runpy.run_path(str(ROOT / "scripts/write_keys.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "Run python scripts/write_keys.py."
