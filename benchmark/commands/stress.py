@@ -1,0 +1,52 @@
+"""Search for the phantoms on which a segmenter fails.
+
+It tries each knob at the ends of its realistic range, finds the values at which the segmenter breaks,
+searches for bad combinations, and confirms what it found on fresh eyes.
+"""
+
+from dataclasses import dataclass
+
+from fundusbench.benchmark.config.scoring import RunConfig
+from fundusbench.core.knobs import knob
+
+
+@dataclass
+class Config(RunConfig):
+    n: int | None = knob(4, "Eyes on which each knob is tried.", unit="cases", bounds=(1, 1000))
+    metrics: list[str] | None = knob(None, "The one column to stress; default: dice.")
+    knobs: list[str] | None = knob(
+        None, "Knobs or stages to search, as in [noise,vessels]; default: all with a realistic range."
+    )
+    drop: float = knob(
+        0.1, "The segmenter breaks where its score worsens by this share.", unit="share", bounds=(0.001, 100)
+    )
+    trials: int = knob(48, "Combinations of knobs that Optuna tries; 0 for none.", bounds=(0, 10_000))
+    samples: int = knob(
+        32,
+        "Sobol samples; each costs two phantoms, and one per knob.",
+        choices=(0, *(2**k for k in range(2, 13))),
+    )
+    top: int = knob(5, "Knobs that get Sobol indices.", bounds=(2, 64))
+    gallery: int = knob(4, "Worst cases to show.", bounds=(0, 24))
+    confirm: int = knob(8, "Fresh eyes on which each finding is checked.", unit="cases", bounds=(3, 1000))
+
+
+def main(config: Config) -> int:
+    from fundusbench.benchmark.recording import recording
+    from fundusbench.benchmark.runs.examiner import Examiner
+    from fundusbench.benchmark.stress.probe import Probe
+    from fundusbench.benchmark.stress.ranges import search_ranges
+    from fundusbench.benchmark.stress.report import announce, write_findings
+    from fundusbench.benchmark.stress.study import study
+
+    ranges = search_ranges(config, config.knobs)
+    with Examiner(config.workers, config.engine) as examiner:
+        probe = Probe(config, examiner, ranges)
+        with recording(config, "stress") as record:
+            findings = study(probe, ranges, config)
+            record.notices = probe.notices()
+            record.metrics = findings.figures()
+            record.photos, record.failed = config.shows_patients, bool(probe.failures)
+            write_findings(findings, probe, record.out, record.notices)
+            announce(findings, probe)
+    return int(record.failed)

@@ -1,0 +1,1 @@
+"""`fundusbench compare`: finished runs in, tables and verdicts out."""

@@ -1,0 +1,1 @@
+"""`fundusbench stress`: the search for phantoms on which a segmenter fails."""
