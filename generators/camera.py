@@ -4,19 +4,18 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats, Image
 from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
 from fundusbench.generators.background.colour_map import PEDESTAL, vignette_terms
 from fundusbench.generators.degrade import Degrade, compress, degrade
+from fundusbench.generators.noise import draw_rows, white_noise
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage
 
 _RIM_BLUR = 1.6  # the rim's blur over the middle's
 _SHARED_NOISE = 0.8  # correlation between the channels, which demosaicing brings about
 _STRIP = 96  # rows exposed at a time, so that the intermediate pictures stay in the cache
-_NORMALS = stream("sensor").standard_normal(2**17, np.float32)
 
 
 @dataclass
@@ -50,12 +49,12 @@ def _photograph(canvas: Canvas, rng: np.random.Generator) -> Image:
 
     sharp, soft = _kernel(blur), _kernel(blur * _RIM_BLUR)
     margin = max(len(soft), len(grain)) // 2
-    offsets = rng.integers(0, len(_NORMALS) - frame.width, (frame.height, 4))
+    offsets = draw_rows(frame.shape, rng)
     out = np.empty((*frame.shape, 3), np.uint8)
     for top in range(0, frame.height, _STRIP):
         rows = slice(max(top - margin, 0), top + _STRIP + margin)
         own = slice(top - rows.start, top - rows.start + min(_STRIP, frame.height - top))
-        white = _white_noise(_NORMALS, offsets[rows], frame.width)
+        white = white_noise(offsets[rows], frame.width, _SHARED_NOISE)
         layers = [
             cv2.sepFilter2D(layer, -1, kernel, kernel)[own]
             for layer, kernel in ((canvas.image[rows], sharp), (canvas.image[rows], soft), (white, grain))
@@ -69,25 +68,6 @@ def _kernel(sigma: float) -> Floats:
     if sigma < 0.55:
         return np.array([sigma**2 / 2, 1 - sigma**2, sigma**2 / 2], np.float32)
     return cv2.getGaussianKernel(2 * int(2.5 * sigma + 0.8) + 1, sigma, cv2.CV_32F).ravel()
-
-
-@njit(cache=True, fastmath=True)
-def _white_noise(normals: Floats, offsets: NDArray[np.int64], width: int) -> Floats:
-    """Each row mixes stretches of a table from four random places, far faster than drawing anew."""
-    out = np.empty((len(offsets), width, 3), np.float32)
-    shared, own = np.float32(np.sqrt(_SHARED_NOISE)), np.float32(np.sqrt(1 - _SHARED_NOISE))
-    for y in range(len(offsets)):
-        common, red, green, blue = (
-            normals[offsets[y, 3] :],
-            normals[offsets[y, 0] :],
-            normals[offsets[y, 1] :],
-            normals[offsets[y, 2] :],
-        )
-        for x in range(width):
-            out[y, x, 0] = shared * common[x] + own * red[x]
-            out[y, x, 1] = shared * common[x] + own * green[x]
-            out[y, x, 2] = shared * common[x] + own * blue[x]
-    return out
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")

@@ -10,6 +10,7 @@ from fundusbench.core.case import Case, Floats, Image, Mask
 from fundusbench.core.fov import fov_circle
 from fundusbench.core.knobs import Drawn, draw, knob
 from fundusbench.core.seeds import stream
+from fundusbench.generators.noise import draw_rows, white_noise
 from fundusbench.generators.stage import Record, draw_seed
 
 _COARSE = 96  # pixels across the grid on which smooth light is computed
@@ -80,7 +81,9 @@ def degrade(image: Image, fov: Mask, drawn: Record) -> Image:
         offsets = (columns - x + 1j * (np.linspace(0, fov.shape[0] - 1, _COARSE)[:, None] - y)) / radius
         light = _blur(_light(image.astype(np.float32), fov, offsets, drawn), fov, offsets, drawn)
         light = _add_noise(light, drawn)
-        image = cv2.copyTo(cv2.convertScaleAbs(np.maximum(light, 0)), fov.view(np.uint8), image.copy())
+        image = cv2.copyTo(
+            cv2.convertScaleAbs(np.maximum(light, 0, out=light)), fov.view(np.uint8), image.copy()
+        )
     if drawn["slo"]:
         image = cv2.transform(image, np.tile([0.3, 0.9, 0.0], (3, 1)))
     return compress(image, round(drawn["jpeg"])) if drawn["jpeg"] else image
@@ -126,8 +129,10 @@ def _light(light: Floats, fov: Mask, offsets: Any, drawn: Record) -> Floats:
 
 def _blur(light: Floats, fov: Mask, offsets: Any, drawn: Record) -> Floats:
     def within_field(apply: Any) -> Floats:
-        weight = fov.astype(np.float32)
-        return apply(light * weight[..., None]) / np.maximum(apply(weight), 1e-6)[..., None]
+        blurred, weight = apply(cv2.copyTo(light, fov.view(np.uint8))), apply(fov.astype(np.float32))
+        near_edge = np.nonzero(fov & (weight < 0.9999))
+        blurred[near_edge] /= weight[near_edge][:, None]
+        return blurred
 
     if drawn["blur"]:
         light = within_field(lambda values: cv2.GaussianBlur(values, (0, 0), drawn["blur"]))
@@ -150,10 +155,13 @@ def _streak(length: float, angle: float) -> Floats:
 def _add_noise(light: Floats, drawn: Record) -> Floats:
     if not (drawn["noise"] or drawn["shot_noise"]):
         return light
-    noise = stream(drawn["seed"], "noise").standard_normal(light.shape, np.float32)
+    noise = white_noise(draw_rows(light.shape, stream(drawn["seed"], "noise")), light.shape[1], 0.0)
     if drawn["noise_correlation"]:
         noise = cv2.GaussianBlur(noise, (0, 0), drawn["noise_correlation"])
         noise /= noise.std()
-    return light + noise * np.sqrt(
-        drawn["noise"] ** 2 + drawn["shot_noise"] ** 2 / 128 * np.maximum(light, 0)
-    )
+    variance = drawn["noise"] ** 2
+    if drawn["shot_noise"]:
+        variance += drawn["shot_noise"] ** 2 / 128 * np.maximum(light, 0)
+    noise *= variance**0.5
+    noise += light
+    return noise

@@ -7,7 +7,7 @@ import numpy as np
 from fundusbench.core.knobs import Drawn, draw
 from fundusbench.generators.aim import fitted_view
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, multiple
-from fundusbench.generators.traits import pen
+from fundusbench.generators.traits import traced_widths
 from fundusbench.generators.vessels import raster
 from fundusbench.generators.vessels.shaping import Strands
 from fundusbench.generators.vessels.tree import Tree, gather_downstream
@@ -35,9 +35,11 @@ class Tracing(Stage):
         noticed = salience >= np.quantile(salience[in_view], min(drawn["missed"] * traits["missed"], 0.9))
 
         # A thin vessel is drawn as one stroke, and a wide one by its edges, which errs more.
-        in_place, in_width = np.outer(drawn["tremor"] * traits["tremor"], np.interp(tree.widths, (0.02, 0.08), (0.5, 1)))
+        in_place, in_width = np.outer(
+            drawn["tremor"] * traits["tremor"], np.interp(tree.widths, (0.02, 0.08), (0.7, 1))
+        )
         slip = in_place * (strands.wave(0.5) + 1j * strands.wave(0.5))
-        widths = tree.widths * pen(tree.widths, traits) + in_width * 0.7 * (strands.level() + strands.wave(0.35))
+        widths = traced_widths(tree.widths, traits) + in_width * 0.7 * (strands.level() + strands.wave(0.35))
         traced = replace(tree, places=tree.places + slip, widths=np.maximum(widths, 0.4 * tree.widths))
         return {**drawn, "tree": traced.select(noticed)}
 

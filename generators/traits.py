@@ -14,6 +14,7 @@ MM_PER_DEGREE = 0.349
 TEXTURE_CELLS = (0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8)  # mm per pixel of each quilted scale
 WIDTH_QUANTILES = (0.0, 0.1, 0.5, 0.9, 0.99)
 CONTRAST_WIDTHS = (0.02, 0.04, 0.06, 0.09, 0.13)  # mm
+PEN_WIDTHS = (0.03, 0.07, 0.12)  # mm
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,11 @@ TRAITS = {
     "length": Trait(1.9, "Traced vessel length per area, 1/mm"),
     "widths": Trait((0.014, 0.018, 0.035, 0.09, 0.14), "Traced width at five quantiles of length, mm"),
     "tortuosity": Trait(1.0, "Amplitude of the vessels' winding"),
+    "tortuosity_spread": Trait(0.4, "Standard deviation of its logarithm from vessel to vessel"),
     "twigs": Trait(0.4, "How readily vessels fork rather than run on"),
     "contrast": Trait((0.12, 0.22, 0.28, 0.31, 0.35), "Green light that a vessel takes, at five widths"),
     "tint": Trait([(0.12, 0.25)] * 5, "Red's and blue's contrast over green's, at five widths", ratio=False),
+    "softness": Trait(0.006, "Extra blur of the thin vessels, which lie deeper, mm"),
     "reflex": Trait(1.0, "Strength of the bright line along wide vessels"),
     "contrast_spread": Trait(0.25, "Standard deviation of log contrast at one width"),
     "contrast_falloff": Trait(0.0, "Loss of log contrast from the field's middle to its rim", ratio=False),
@@ -64,16 +67,22 @@ TRAITS = {
     "grain": Trait(0.65, "Sigma of the noise's correlation, pixels"),
     "jpeg": Trait(0.0, "JPEG quality, or 0 for none", ratio=False, varies=False),
     "missed": Trait(0.1, "Share of the vessels' length that a tracing misses"),
-    "pen": Trait((0.85, 0.95), "Traced width over true width, of thin and of wide vessels"),
+    "pen": Trait((0.9, 0.95, 1.0), "Traced width over true width, at three widths"),
     "tremor": Trait((0.004, 0.006), "Error of a traced vessel's place and of its width, mm"),
 }
 
 _NOVELTY = 0.35  # the part of a phantom's deviation from the mean that is not its source row's
 
 
-def pen(widths: Floats, traits: Traits) -> Floats:
-    """Traced width over true width, for vessels of about these widths."""
-    return np.interp(widths, (0.03, 0.09), traits["pen"])
+def traced_widths(widths: Floats, traits: Traits) -> Floats:
+    """How wide a tracing draws vessels of these true widths."""
+    return widths * np.interp(widths, PEN_WIDTHS, traits["pen"])
+
+
+def true_widths(traced: Floats, traits: Traits) -> Floats:
+    """The inverse of `traced_widths`."""
+    widths = np.linspace(0, 1, 201)
+    return np.interp(traced, np.maximum.accumulate(traced_widths(widths, traits)), widths)
 
 
 def draw_traits(table: dict[str, Floats], row: int, spread: float, rng: np.random.Generator) -> Traits:

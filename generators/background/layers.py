@@ -65,7 +65,7 @@ def nerve_fibres(frame: Frame, striation: float, sheen: float, rng: np.random.Ge
     )
     ring = np.exp(-(((np.abs(places - FOVEA_DISTANCE) - 1.25) / 0.3) ** 2))
     gloss = (
-        (along_fibres(coarse, 11, 4) + 0.6 * mottle - 0.5).clip(0, 1.5)
+        (along_fibres(coarse, 11, 4) + 0.6 * mottle - 0.5).clip(0, 1.2)
         * (strength * arcuate * 2 + ring)
         * np.float32(sheen)
     )

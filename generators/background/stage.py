@@ -31,7 +31,7 @@ _THESIS_WEIGHTS = (0.1, 1.5, 3.0)
 _MAP_CELL = 0.2
 _MELANIN = np.array([-0.55, -0.3, -0.12])  # change of log RGB per unit of pigment
 _CHOROID_COLOUR = np.array([1.0, 0.25, -0.1])
-_FIBRE_COLOUR = np.array([0.25, 1.0, 1.5])
+_FIBRE_COLOUR = np.array([0.15, 1.0, 1.1])
 
 
 @dataclass

@@ -16,7 +16,14 @@ from fundusbench.generators.fitting.probes import Reduced, probe
 from fundusbench.generators.fitting.profiles import CLASSES, probe_profiles
 from fundusbench.generators.frame import Frame
 from fundusbench.generators.phantom import Phantom
-from fundusbench.generators.traits import CONTRAST_WIDTHS, TEXTURE_CELLS, TRAITS, Traits, pen
+from fundusbench.generators.traits import (
+    CONTRAST_WIDTHS,
+    PEN_WIDTHS,
+    TEXTURE_CELLS,
+    TRAITS,
+    Traits,
+    true_widths,
+)
 from fundusbench.metrics import appearance
 from fundusbench.metrics.appearance.texture import DIVISORS
 
@@ -54,7 +61,9 @@ _LIMITS = {
     "noise": (0.1, 30),
     "grain": (0.2, 2.5),
     "missed": (0.03, 0.35),
-    "pen": (0.45, 1.7),
+    "pen": (0.7, 1.6),
+    "softness": (0.002, 0.03),
+    "tortuosity_spread": (0.1, 0.7),
     "lesions": (0, 1),
 }
 
@@ -114,6 +123,12 @@ class _Gap:
         known = [ratio for ratio in self.log_ratios(*keys, offset=offset) if np.isfinite(ratio)]
         return float(np.exp(np.mean(known))) if known else 1.0
 
+    def by_class(self, kind: str, widths: Floats, traits: Traits) -> Floats:
+        """Log ratios of one of the profiles' measures, at these true widths."""
+        traced = np.array([self.real[f"width_{k}"] for k in range(CLASSES)])
+        ratios = self.log_ratios(*(f"{kind}_{k}" for k in range(CLASSES)))
+        return _along(widths, true_widths(traced, traits), ratios)
+
     def difference(self, key: str) -> float:
         return self.step * float(np.nan_to_num(self.real[key] - self.made[key]))
 
@@ -126,24 +141,31 @@ def _along(wanted: Floats, places: Floats, values: Floats) -> Floats:
 
 def _geometry(traits: Traits, gap: _Gap) -> Traits:
     median, wide, widest = (gap.factor(f"width_p{percentile}") for percentile in (50, 90, 99))
+    broader = gap.by_class("breadth", np.array(PEN_WIDTHS), traits)
     # The mean width tells what the percentiles do not: how thin the thinner half is.
     thin = (
         median * (gap.factor("vessel_share") / gap.factor("skeleton_length") / np.sqrt(median * wide)) ** 1.5
     )
     return {
-        "pen": traits["pen"] / np.array([gap.factor("thin_width") ** 2, gap.factor("apparent_width")]),
+        "pen": traits["pen"] / np.exp(broader) / gap.factor("apparent_width") ** np.array([0, 0.4, 0.4]),
         "tremor": traits["tremor"] * np.array([gap.factor("slip"), gap.factor("misfit")]) ** 2,
         "missed": traits["missed"] * gap.factor("unlabelled", offset=0.015),
         "length": traits["length"] * gap.factor("skeleton_length"),
         "widths": np.sort(traits["widths"] * np.array([thin, thin, median, wide, widest])),
         "tortuosity": traits["tortuosity"] * gap.factor("tortuosity_p50", "tortuosity_p90", offset=-1) ** 0.7,
+        "tortuosity_spread": traits["tortuosity_spread"]
+        * (
+            gap.factor("tortuosity_p90", "tortuosity_p99", offset=-1)
+            / gap.factor("tortuosity_p50", offset=-1)
+        )
+        ** 0.7,
         "twigs": traits["twigs"] * (gap.factor("branch_points") / gap.factor("skeleton_length") ** 1.5) ** 3,
     }
 
 
 def _shade(traits: Traits, gap: _Gap) -> Traits:
     anchors, bins = np.array(CONTRAST_WIDTHS), _BIN_WIDTHS * traits["field"]
-    bins = np.maximum.accumulate(bins / pen(bins, traits))
+    bins = true_widths(bins, traits)
     green = [f"contrast_g_w{k}" for k in range(5)]
 
     def tints(side: Measures, channel: str) -> Floats:
@@ -151,17 +173,15 @@ def _shade(traits: Traits, gap: _Gap) -> Traits:
 
     tint = [_along(anchors, bins, gap.step * (tints(gap.real, c) - tints(gap.made, c))) for c in "rb"]
     # Fixed bins reach the widest vessels, and equal shares resolve the widths that most vessels have.
-    classes = np.array([gap.real[f"width_{k}"] for k in range(CLASSES)])
     by_bin = _along(anchors, bins, gap.log_ratios(*green))
-    by_class = _along(
-        anchors, classes / pen(classes, traits), gap.log_ratios(*(f"depth_{k}" for k in range(CLASSES)))
-    )
+    by_class = gap.by_class("depth", anchors, traits)
     spread = gap.factor(*(f"contrast_spread_w{k}" for k in range(5))) / gap.factor(*green)
     return {
         "contrast": traits["contrast"] * np.exp(0.5 * by_bin + 0.7 * by_class),
         "tint": traits["tint"] + np.transpose(tint),
         "contrast_spread": traits["contrast_spread"] * spread**1.5,
         "contrast_falloff": traits["contrast_falloff"] + 1.5 * gap.difference("fading"),
+        "softness": traits["softness"] * gap.factor("breadth_0", "breadth_1") ** 3,
         "reflex": traits["reflex"] * gap.factor("central_reflex", offset=1),
         "blur": traits["blur"] * gap.factor("edge_width") ** 2,
     }

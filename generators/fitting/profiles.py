@@ -7,19 +7,26 @@ from fundusbench.core.case import Floats, Image
 from fundusbench.generators.frame import Frame
 from fundusbench.metrics.appearance import Centrelines
 
-CLASSES = 6
+_CLASS_EDGES = (0.2, 0.4, 0.6, 0.75, 0.9)  # shares of length
+CLASSES = len(_CLASS_EDGES) + 1
+_NAMES = [
+    *(f"{kind}_{k}" for kind in ("width", "depth", "breadth") for k in range(CLASSES)),
+    "slip",
+    "misfit",
+    "fading",
+]
 _SECTIONS = 6000
 _ACROSS = np.linspace(-1, 1, 25)
 _OUTSIDE = 0.07  # mm beyond a label's edge, where the background is read
 
 
 def probe_profiles(image: Image, lines: Centrelines, frame: Frame) -> dict[str, float]:
-    """Measures by name.
+    """Measures by name; lengths are in mm.
 
-    depth_<k>, width_<k>: Mean darkening and width in mm of each of `CLASSES` equal shares, the thinnest first.
-    thin_width: The thin vessels' darkness over their depth, in mm: how wide they look.
-    slip: How far the wider vessels' darkness lies from the middle of their labels, in mm.
-    misfit: How much their width at half depth scatters about their labels' width, in mm.
+    width_<k>, depth_<k>, breadth_<k>: For each class of labelled width, the thinnest first: that width, and
+        of the mean section its darkening and its area over its depth, which is how wide the vessels look.
+    slip: How far the wider vessels' darkness lies from the middle of their labels.
+    misfit: How much their width at half depth scatters about their labels' width.
     fading: Log contrast in the inner half of the field over that in the outer half, at equal width.
     """
     pixels = lines.xy @ np.array([1, 1j])
@@ -28,37 +35,30 @@ def probe_profiles(image: Image, lines: Centrelines, frame: Frame) -> dict[str, 
     usable = np.flatnonzero(lines.plain & (outward < 0.95) & (np.abs(places) > 1.2))
     usable = usable[:: 1 + len(usable) // _SECTIONS]
     if len(usable) < 100:
-        by_class = [f"{kind}_{k}" for kind in ("depth", "width") for k in range(CLASSES)]
-        return dict.fromkeys(("thin_width", "slip", "misfit", "fading", *by_class), np.nan)
+        return dict.fromkeys(_NAMES, np.nan)
     widths, outward = lines.widths[usable] / frame.scale, outward[usable]
     reach = widths / 2 + _OUTSIDE
     depths = _sections(image, pixels[usable], lines.normals[usable] @ np.array([1, 1j]), reach * frame.scale)
 
-    thin, wide = widths <= np.quantile(widths, 0.4), widths >= np.quantile(widths, 0.65)
-    mean = depths[thin].mean(axis=0)
+    classes = np.digitize(widths.argsort().argsort() / len(widths), _CLASS_EDGES)
+    means = np.array([depths[classes == k].mean(axis=0) for k in range(CLASSES)])
+    class_widths = np.bincount(classes, widths) / np.bincount(classes)
+    breadths = (class_widths + 2 * _OUTSIDE) * means.mean(axis=1) / np.maximum(means.max(axis=1), 1e-3)
+
+    wide = widths >= np.quantile(widths, 0.65)
     peaks = np.maximum(depths[wide].max(axis=1, keepdims=True), 1e-3)
     cover = ((depths[wide] / peaks - 0.3) / 0.3).clip(1e-9, 1)
     centroids = reach[wide] * (cover @ _ACROSS) / cover.sum(axis=1)
     excess = 2 * reach[wide] * cover.mean(axis=1) - widths[wide]
+    slip, misfit = (1.4826 * np.median(np.abs(each - np.median(each))) for each in (centroids, excess))
 
-    centre = depths[:, len(_ACROSS) // 2]
-    classes = widths.argsort().argsort() * CLASSES // len(widths)
-    class_depths, class_widths = (
-        np.bincount(classes, each) / np.bincount(classes) for each in (centre, widths)
-    )
-    expected = class_depths[classes]
+    centre, expected = depths[:, len(_ACROSS) // 2], means[:, len(_ACROSS) // 2]
     outer = outward > np.median(outward)
     inner_share, outer_share = (
-        max(centre[half].sum(), 1e-3) / max(expected[half].sum(), 1e-3) for half in (~outer, outer)
+        max(centre[half].sum(), 1e-3) / max(expected[classes[half]].sum(), 1e-3) for half in (~outer, outer)
     )
-    return {
-        **{f"depth_{k}": float(depth) for k, depth in enumerate(class_depths)},
-        **{f"width_{k}": float(width) for k, width in enumerate(class_widths)},
-        "thin_width": float(2 * reach[thin].mean() * mean.mean() / max(mean.max(), 1e-3)),
-        "slip": float(1.4826 * np.median(np.abs(centroids))),
-        "misfit": float(1.4826 * np.median(np.abs(excess - np.median(excess)))),
-        "fading": float(np.log(inner_share / outer_share)),
-    }
+    values = [*class_widths, *expected, *breadths, slip, misfit, np.log(inner_share / outer_share)]
+    return dict(zip(_NAMES, map(float, values), strict=True))
 
 
 def _sections(image: Image, pixels: np.ndarray, normals: np.ndarray, reach: Floats) -> Floats:

@@ -142,7 +142,7 @@ def _best_fork(
     """
     # Long branches leave at a sharp angle and keep to the fibres; twigs leave almost square.
     is_long = min(gap / 2.0, 1.0)
-    preferred = np.cos(np.radians(72 - 38 * is_long))
+    preferred = np.cos(np.radians(69 - 35 * is_long))
     best, least = -1, (5 + toll) * gap
     for i in range(count):
         dx, dy = target.real - x[i], target.imag - y[i]
@@ -228,7 +228,7 @@ def _branch(
         start = places[index[kind, fork]]
         chord = target - start
         angle = np.angle(chord / headings[kind, fork])
-        turn = -0.8 * angle if forks[kind, fork] == 0 else np.sign(angle) * (0.75 * bends[attempt] - 0.15)
+        turn = -0.8 * angle if forks[kind, fork] == 0 else np.sign(angle) * (0.55 * bends[attempt] - 0.1)
         control = start + 0.42 * chord * np.exp(1j * turn)
         steps = min(max(2, int(1.05 * abs(chord) / STEP + 0.5)), len(path))
         blocked, alongside = False, 0

@@ -8,7 +8,13 @@ from fundusbench.core.case import Floats, Mask
 from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
 from fundusbench.generators.frame import Places, View
-from fundusbench.generators.traits import CONTRAST_WIDTHS, FOVEA_DISTANCE, WIDTH_QUANTILES, Traits, pen
+from fundusbench.generators.traits import (
+    CONTRAST_WIDTHS,
+    FOVEA_DISTANCE,
+    WIDTH_QUANTILES,
+    Traits,
+    true_widths,
+)
 from fundusbench.generators.vessels.growth import AVASCULAR
 from fundusbench.generators.vessels.tree import (
     Indices,
@@ -45,9 +51,13 @@ def shape(
     veins, widths = veins[coarse], widths[coarse]
 
     strands = Strands(places, parents, widths, rng)
-    places = _wind(places, parents, widths, strands, winding * traits["tortuosity"])
+    amplitude = (
+        winding * traits["tortuosity"] * np.exp(traits["tortuosity_spread"] * strands.level().clip(-2, 2))
+    )
+    places = _wind(places, parents, widths, strands, amplitude)
     widths = widths * np.exp(0.05 * strands.wave(0.9) + 0.03 * strands.wave(0.3))
-    softness = 0.004 * np.exp(0.6 * strands.wave(3.0)) + 0.012 * on_disc(places)
+    softness = np.interp(widths, (0.03, 0.08), (traits["softness"], 0.004)) * np.exp(0.4 * strands.wave(3.0))
+    softness += 0.012 * on_disc(places)
     tree = Tree(places, parents, veins, widths, np.zeros(len(places)), softness)
 
     variation = 0.6 * strands.level() + 0.65 * strands.wave(2.2) + 0.45 * strands.wave(0.5)
@@ -66,7 +76,7 @@ def typical_contrast(tree: Tree, traits: Traits, view: View) -> Floats:
     contrast = np.interp(
         tree.widths, (0, *CONTRAST_WIDTHS), (0.3 * traits["contrast"][0], *traits["contrast"])
     )
-    kind = np.where(tree.veins, 1, -1) * np.interp(tree.widths, (0.02, 0.09), (0.06, 0.13))
+    kind = np.where(tree.veins, 1, -1) * np.interp(tree.widths, (0.02, 0.09), (0.06, 0.1))
     outward = np.minimum(view.eccentricity(tree.places), 1.1) ** 2 - 0.45
     return contrast * np.exp(kind + 0.2 * on_disc(tree.places) - traits["contrast_falloff"] * outward)
 
@@ -85,7 +95,7 @@ def _calibre(places: Places, parents: Indices, veins: Mask, traits: Traits, view
     known = np.quantile(
         size[view.contains(places)], [0, *thinner + (1 - thinner) * np.array(WIDTH_QUANTILES)]
     )
-    wanted = np.log(np.maximum.accumulate(traits["widths"] / pen(traits["widths"], traits)))
+    wanted = np.log(np.maximum.accumulate(true_widths(traits["widths"], traits)))
     return np.exp(np.interp(size, [*known, known[-1] + 1], [wanted[0] - 0.15, *wanted, wanted[-1] + 0.3]))
 
 
@@ -175,13 +185,13 @@ class Strands:
         return _WAVES[whole & last] * (1 - part) + _WAVES[(whole + 1) & last] * part
 
 
-def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, amplitude: float) -> Places:
+def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, amplitude: Floats) -> Places:
     sideways = np.zeros(len(places))
     since_fork = strands.arc - strands.arc[parents[strands.first]]
     for base, growth, size in _WINDINGS:
         wavelength = base + growth * widths
         sideways += size * wavelength * strands.wave(wavelength) * (1 - np.exp(-4 * since_fork / wavelength))
-    sideways *= amplitude * np.exp(0.3 * strands.level().clip(-2, 2)) * (0.55 + 0.9 * np.exp(-widths / 0.04))
+    sideways *= amplitude * (0.55 + 0.9 * np.exp(-widths / 0.04))
     chords = places - places[parents]
     moved = places + _carry(
         1j * sideways * chords / np.maximum(np.abs(chords), 1e-9), parents, strands.starts
