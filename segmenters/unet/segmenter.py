@@ -32,6 +32,7 @@ class UNet(Trainable):
 
     name: ClassVar[str] = "unet"
     shipped: ClassVar[Path] = Path(__file__).parents[1] / "weights" / "unet.model"
+    phantoms_needed: ClassVar[int] = 160
 
     flips: bool = knob(False, "Average over four mirror images, which takes four times as long.")
     diameter: int = knob(768, "Training: the field of view's working size.", unit="pixels", bounds=(64, 4096))
@@ -49,6 +50,15 @@ class UNet(Trainable):
         1.0, "Training: how far size, contrast, blur, noise and clutter vary; 0 only turns.", bounds=(0, 2)
     )
     device: str = knob("cpu", "Training: PyTorch's device, such as cuda.")
+
+    def check(self, ids: list[str]) -> None:
+        """A key of training changes nothing in a run, so a sweep over it would lie."""
+        for key, trained in self.model.settings.items():
+            if (asked := getattr(self, key)) not in (trained, getattr(UNet, key)):
+                raise InputError(
+                    f"segmenter.{key} is {asked}, but {self.weights_path} was trained with {trained}. "
+                    "Give the key to `fundusbench train`, and its model to segmenter.weights."
+                )
 
     def segment(self, photo: Photo) -> Floats:
         return _score(self.model, photo, self.flips)

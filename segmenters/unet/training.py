@@ -32,8 +32,11 @@ def train_network(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(training.seed)
         network = Network(recipe.width, recipe.depth)
-    device = torch.device(recipe.device)
-    network.to(device, memory_format=torch.channels_last)
+    try:
+        device = torch.device(recipe.device)
+        network.to(device, memory_format=torch.channels_last)
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"segmenter.device is {recipe.device}, which PyTorch cannot use: {error}") from None
     optimiser = Optimiser(network)
     patches = Patches(recipe.patch, recipe.augmentation, stream(training.seed, "unet", "patches"))
     autocast = partial(torch.autocast, device.type, torch.bfloat16, enabled=_has_bfloat16(device))

@@ -7,6 +7,7 @@ import pytest
 
 from fundusbench.benchmark.datasets.stare import Stare
 from fundusbench.core.case import Photo
+from fundusbench.core.errors import InputError
 from fundusbench.core.roles import Request, Training
 from fundusbench.generators.phantom import Phantom
 from fundusbench.metrics.scoring import score
@@ -55,6 +56,11 @@ def test_it_travels_to_a_worker_after_use(phantoms):
     segmenter = UNet(flips=True)
     scores = segmenter.segment(phantoms[0].photo)
     assert np.array_equal(pickle.loads(pickle.dumps(segmenter)).segment(phantoms[0].photo), scores)
+
+
+def test_a_key_of_training_is_refused_in_a_run():
+    with pytest.raises(InputError, match="fundusbench train"):
+        UNet(width=32).check(["a"])
 
 
 def test_training_learns(torch, phantoms, tmp_path):
