@@ -71,9 +71,9 @@ class Cluster:
             if not under_way:
                 return
             try:
-                finished = distributed.wait(
-                    under_way[:1] if ordered else under_way, 5, "FIRST_COMPLETED"
-                ).done
+                with self._client.as_current():
+                    awaited = under_way[:1] if ordered else under_way
+                    finished = distributed.wait(awaited, 5, "FIRST_COMPLETED").done
             except TimeoutError:
                 continue
             for future in finished:

@@ -1,19 +1,21 @@
 import json
+import os
+import pickle
 import subprocess
 import sys
 import textwrap
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from fundusbench.benchmark.config.composition import compose_plan
-from fundusbench.benchmark.config.schema import Tracking
 from fundusbench.benchmark.config.scoring import RunConfig
+from fundusbench.benchmark.engines.errors import CallFailed
 from fundusbench.benchmark.runs.runner import run_plan
-from fundusbench.benchmark.tracking.store import QUIET_MLFLOW
-from fundusbench.benchmark.tracking.tracker import Tracker
+from fundusbench.benchmark.tracking.store import QUIET_MLFLOW, open_client
 from fundusbench.core.image_files import write_png
 
 # A segmenter that finds the dark bar of `Desk.write_case`. The case's number is in the first pixel, and each
@@ -90,6 +92,23 @@ class Desk:
             time.sleep(0.25)
 
 
+class SameProcess:
+    """Replaces the tracker's process, so that MLflow is imported once. `Desk.start` has the real one."""
+
+    def __init__(self):
+        self.connection = None
+
+    def call(self, method, parcel, *arguments):
+        self.connection = self.connection or pickle.loads(parcel.content)
+        try:
+            return method(self.connection, *arguments)
+        except Exception as error:
+            raise CallFailed(str(error)) from error
+
+    def close(self):
+        pass
+
+
 @pytest.fixture
 def desk(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -102,8 +121,8 @@ def desk(tmp_path, monkeypatch):
 def empty_store(tmp_path_factory):
     """Made once, since that takes seconds."""
     path = tmp_path_factory.mktemp("store") / "mlflow.db"
-    with Tracker(Tracking(uri=str(path), experiment="Default")) as tracker:
-        tracker.experiment_id()
+    with mock.patch.dict(os.environ):
+        open_client(f"sqlite:///{path}")
     return path.read_bytes()
 
 
@@ -111,8 +130,7 @@ def empty_store(tmp_path_factory):
 def logged(desk, empty_store, monkeypatch):
     """Puts a store in the working folder, and gives a function that lists its runs."""
     (desk.folder / "mlflow.db").write_bytes(empty_store)
-    for name, value in QUIET_MLFLOW.items():
-        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("fundusbench.benchmark.tracking.tracker.Worker", SameProcess)
 
     def runs(uri=f"sqlite:///{desk.folder / 'mlflow.db'}"):
         from mlflow import MlflowClient
@@ -120,4 +138,5 @@ def logged(desk, empty_store, monkeypatch):
         client = MlflowClient(uri)
         return client.search_runs([each.experiment_id for each in client.search_experiments()])
 
-    return runs
+    with mock.patch.dict(os.environ, QUIET_MLFLOW):
+        yield runs

@@ -6,6 +6,7 @@ import pandas as pd
 import psutil
 import pytest
 
+from fundusbench.benchmark import cli
 from fundusbench.core.errors import InputError
 
 
@@ -79,8 +80,7 @@ def test_a_killed_sweep_resumes_and_leaves_no_run_running(desk, logged):
     assert sorted(run.info.status for run in logged()) == ["FINISHED", "KILLED"]
     desk.calls()
     (desk.folder / "go").touch()
-    resumed = desk.start(*words)
-    assert resumed.wait() == 0, resumed.communicate()[0]
+    assert cli.main(["run", *desk.keys, *words]) == 0
     assert desk.segmented() == [0, 1, 2]
     assert [run.info.status for run in logged()] == ["FINISHED"] * 3
 
@@ -120,14 +120,14 @@ def test_a_sweep_repeats_from_its_own_config(desk):
     pd.testing.assert_frame_equal(*tables)
 
 
-@pytest.mark.parametrize("part", ["generator", "cases"])
-def test_a_repeat_names_the_version_to_install_if_phantoms_would_differ(desk, part):
-    keys = ("n=1", "generator.width=128", "workers=1", *desk.keys[-3:], "metrics=[dice]")
-    desk.run("out=first", keys=keys)
+def test_a_repeat_names_the_version_to_install_if_phantoms_would_differ(desk, logged, capsys):
+    assert cli.main(["generate", "n=1", "generator.width=128", "out=first"]) == 0
+    assert cli.main(["generate", "--config", "first/config.yaml"]) == 0
+    assert "1 of the 1 cases" in capsys.readouterr().out
     path = desk.folder / "first/manifest.json"
     manifest = json.loads(path.read_text())
     manifest["versions"]["fundusbench"] = "0.0.7"
-    manifest[part] = dict.fromkeys(manifest[part], "0")
-    path.write_text(json.dumps(manifest))
-    with pytest.raises(InputError, match=r"pip install fundusbench==0\.0\.7"):
-        desk.run("workers=1", keys=(), saved="first/config.yaml")
+    for part in ("generator", "cases"):
+        path.write_text(json.dumps({**manifest, part: dict.fromkeys(manifest[part], "0")}))
+        assert cli.main(["generate", "--config", "first"]) == 2
+        assert "pip install fundusbench==0.0.7" in capsys.readouterr().err
