@@ -28,7 +28,9 @@ class Panel:
 
 def choose_panel(config: RealismConfig) -> Panel:
     def built_in(names: list[str]) -> dict[str, Segmenter]:
-        return {name: config.unet if name == "unet" else choose("panel", "segmenter", name) for name in names}
+        return {
+            name: _unet(config) if name == "unet" else choose("panel", "segmenter", name) for name in names
+        }
 
     chosen = _chosen(config)
     # The default segmenter is there for the thesis's test, and is not the user's own.
@@ -57,12 +59,17 @@ def choose_panel(config: RealismConfig) -> Panel:
     return Panel(segmenters, names, dict.fromkeys(own, config.threshold))
 
 
+def _unet(config: RealismConfig) -> UNet:
+    """The shipped weights were not trained for the panel's few steps, and would refuse that key."""
+    return config.unet if config.retrains else dataclasses.replace(config.unet, steps=UNet.steps)
+
+
 def _chosen(config: RealismConfig) -> dict[str, Segmenter]:
     """What `segmenter=` and `checkpoints=` name. A built-in one with its defaults is the panel's own."""
     name, segmenter = name_of("segmenter", config.segmenter), config.segmenter
     if not config.checkpoints:
         if is_built_in(segmenter) and segmenter == type(segmenter)() and config.threshold is None:
-            return {name: config.unet if name == "unet" else segmenter}
+            return {name: _unet(config) if name == "unet" else segmenter}
         return {f"{name} (yours)": segmenter}
     if not hasattr(segmenter, "weights"):
         raise InputError(f"checkpoints= needs a segmenter with the key segmenter.weights; {name} has none.")

@@ -92,7 +92,7 @@ def test_a_store_is_reused_until_a_label_changes(realism, clinic, tmp_path, monk
     write_png(labels, read_mask(labels)[::-1])
     _, second = realism(*words)
     assert set(segmented) == {"c"}
-    assert second["foretelling"]["traced"]["mean_gap"]["value"] > 0.1
+    assert second["foretelling"]["traced"]["gaps"]["line"]["value"] > 0
     assert second["foretelling"]["ceiling"]["dice"] == first["foretelling"]["ceiling"]["dice"]
 
 
@@ -132,6 +132,12 @@ def test_a_smaller_width_shrinks_the_photographs_and_keeps_their_fingerprints(cl
 def test_the_users_segmenter_joins_the_panel(clinic):
     config = config_for(clinic, "parts=foretelling", "panel=line", "segmenter=line", "segmenter.diameter=300")
     assert choose_panel(config).parts == {"foretelling": ["line", "line (yours)"]}
+
+
+def test_without_retraining_the_panel_takes_the_shipped_unet(clinic):
+    unet = choose_panel(config_for(clinic, "parts=foretelling", "retrain=false")).segmenters["unet"]
+    unet.check(IDS)
+    assert unet.weights_path == unet.shipped
 
 
 def test_a_code_version_ignores_comments_but_not_code(tmp_path, monkeypatch):
