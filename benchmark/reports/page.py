@@ -65,7 +65,7 @@ def table(rows: Rows, caption: str = "") -> Markup:
         for column in columns
     ]
     cells = [
-        zip(aligns, (format_cell(record.get(column)) for column in columns), strict=True)
+        zip(aligns, [format_cell(record.get(column)) for column in columns], strict=True)
         for record in records
     ]
     return render("table.html", caption=caption, head=zip(aligns, columns, strict=True), rows=cells)
