@@ -83,6 +83,11 @@ class Case:
         """Names the picture by its pixels, so that weights and atlases know it under any file name."""
         return hashlib.sha256(np.ascontiguousarray(self.image).data).hexdigest()[:16]
 
+    def _repr_html_(self) -> str:
+        from fundusbench.core.notebook import case_html
+
+        return case_html(self)
+
 
 class Cases(Protocol):
     """Cases that are made or read only when indexed. Small and picklable, so workers can be sent them."""

@@ -1,0 +1,35 @@
+"""Open the phantom studio, a picture that follows its sliders, on 127.0.0.1.
+
+  fundusbench studio
+  fundusbench studio generator=diabetic segmenter=python segmenter.call=my_model:segment
+
+The keys are where the studio starts. Your own segmenter can be named only here, never in the browser.
+"""
+
+import importlib.util
+from contextlib import closing
+from dataclasses import dataclass
+
+from fundusbench.benchmark.config.composition import Plan
+from fundusbench.benchmark.config.scoring import ScoringConfig
+from fundusbench.core.errors import InputError
+from fundusbench.core.knobs import knob
+
+
+@dataclass
+class Config(ScoringConfig):
+    port: int | None = knob(None, "Default: 8080, or a free one if that is taken.", bounds=(1, 65535))
+    browser: bool = knob(True, "Open the page in the browser.")
+
+
+def main_plan(plan: Plan[Config]) -> None:
+    if plan.sweep:
+        raise InputError("`fundusbench studio` does not sweep; leave out -m.")
+    if not importlib.util.find_spec("nicegui"):
+        raise InputError("The studio needs NiceGUI: pip install 'fundusbench[studio]'.")
+    from fundusbench.benchmark.studio.server import serve
+    from fundusbench.benchmark.studio.session import Session
+
+    config = plan.variants[0].config
+    with closing(Session(plan.wishes.fixed, config)) as session:
+        serve(session, config.port, config.browser)

@@ -1,0 +1,53 @@
+"""Serves the studio's page, and the pictures on it, from memory."""
+
+from contextlib import suppress
+
+import uvicorn
+from fastapi import FastAPI, Response
+from nicegui import app, ui
+
+from fundusbench.benchmark.serving import HOST, free_port, open_browser
+from fundusbench.benchmark.studio.guard import Guard
+from fundusbench.benchmark.studio.session import Session
+from fundusbench.benchmark.studio.views.page import Page
+from fundusbench.benchmark.studio.views.viewer import PICTURES
+
+_USUAL_PORT = 8080
+
+
+def serve(session: Session, port: int | None, browser: bool) -> None:
+    """Until interrupted."""
+    port = free_port(port, _USUAL_PORT)
+    server = FastAPI(openapi_url=None)
+    server.add_middleware(Guard)
+
+    @server.get("/pictures/{name}")
+    async def picture(name: str) -> Response:
+        if content := PICTURES.get(name):
+            # They may show patients, so they stay out of the browser's cache on disk.
+            return Response(content, media_type="image/png", headers={"cache-control": "no-store"})
+        return Response(status_code=404)
+
+    @ui.page("/")
+    def page() -> None:
+        Page(session)
+
+    @app.on_startup
+    def announce() -> None:
+        print(f"The studio is at http://{HOST}:{port}/\nCtrl-C stops it.", flush=True)
+        if browser:
+            open_browser(f"http://{HOST}:{port}/")
+
+    app.on_shutdown(session.close)
+    ui.run_with(
+        server,
+        title="fundusbench studio",
+        favicon="👁",
+        dark=True,
+        reconnect_timeout=60,  # A full-size phantom can hold the interpreter for seconds.
+        gzip_middleware_factory=None,
+        tailwind=False,
+        show_welcome_message=False,
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.run(server, host=HOST, port=port, log_level="warning", timeout_graceful_shutdown=1)

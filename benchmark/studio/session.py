@@ -1,0 +1,106 @@
+"""All that the studio remembers. It outlives the page, so reloading loses nothing."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from fundusbench.benchmark.config.overrides import Typed
+from fundusbench.benchmark.config.parts import name_of, options
+from fundusbench.benchmark.config.reference import as_typed
+from fundusbench.benchmark.config.scoring import ScoringConfig
+from fundusbench.benchmark.datasets.phantoms import DEFAULT_COUNT
+from fundusbench.benchmark.studio.album import Album
+from fundusbench.benchmark.studio.launcher import Launcher
+from fundusbench.benchmark.studio.rendering import Renderer, Tester
+from fundusbench.benchmark.studio.settings import Settings
+from fundusbench.core.case import Image
+from fundusbench.core.errors import InputError
+from fundusbench.core.knobs import walk_knobs
+from fundusbench.generators.atlas import Atlas, open_atlas
+from fundusbench.generators.phantom import Phantom
+
+# They run or read whatever their keys name, so only the command line may set them up.
+USERS_OWN = ("python", "onnx", "command", "predictions")
+_NOT_SETTINGS = ("port", "browser", "n", "out")
+
+
+class Session:
+    """The settings, and the work that is under way.
+
+    Args:
+        given, config: The command line's keys, and the config that they make.
+    """
+
+    def __init__(self, given: Mapping[str, Any], config: ScoringConfig) -> None:
+        paths = {key: value for key, meaning, value in walk_knobs(config) if meaning.path and key in given}
+        typed = {
+            key: str(v) if isinstance(v, Typed) else as_typed(v) for key, v in {**given, **paths}.items()
+        }
+        settings = Settings(typed).changed(dict.fromkeys(_NOT_SETTINGS))
+        source = settings.under("dataset") if config.dataset.real else {}
+        self.settings = self._last_good = settings.changed(dict.fromkeys(source))
+        self.count, self.out = str(config.n or DEFAULT_COUNT), config.out or ""
+        named = name_of("segmenter", config.segmenter)
+        self.segmenters = [name for name in options("segmenter") if name not in USERS_OWN or name == named]
+        self.listeners: set[Callable[[], None]] = set()
+        self._put_aside: dict[tuple[str, str], dict[str, str]] = {}
+        self.renderer, self.tester = Renderer(), Tester()
+        self.album, self.launcher = Album(source), Launcher()
+        self.beside: tuple[str, Image] | None = None  # A real photograph, and its name.
+        # A wrong key is refused here, in the terminal, and the first page finds its picture ready.
+        config.segmenter.check([self.renderer.make(self.settings).id])
+        config.scoring()
+
+    def close(self) -> None:
+        """End every process that it started."""
+        self.tester.stop()
+        self.album.cancel()
+        self.launcher.cancel()
+
+    @property
+    def atlas(self) -> Atlas | None:
+        generator = self.settings.config.generator
+        return open_atlas(generator.atlas_path) if isinstance(generator, Phantom) else None
+
+    @property
+    def weights(self) -> list[float] | None:
+        """Of the atlas's images, if the user has set any."""
+        return getattr(getattr(self.settings.config.generator, "background", None), "weights", None)
+
+    def change(self, changes: Mapping[str, str | None]) -> None:
+        """Apply all of these, or raise `InputError` and apply none."""
+        settings = self.settings.changed(changes)
+        settings.config.generator.identity()
+        self._adopt(settings)
+
+    def choose(self, key: str, before: str, name: str) -> None:
+        """Swap the segmenter or a stage for another. Each keeps its own keys for when it comes back."""
+        if key == "segmenter" and name not in self.segmenters:
+            raise InputError(f"segmenter={name} can be named only on the command line.")
+        own = self._put_aside[key, before] = self.settings.under(key)
+        self.change({**dict.fromkeys(own), key: name, **self._put_aside.get((key, name), {})})
+
+    def use_atlas(self, path: str | None) -> None:
+        """The weights belong to one atlas's images, so they go with it."""
+        if path != self.settings.typed.get("generator.atlas"):
+            self.change({"generator.atlas": path, "generator.background.weights": None})
+
+    def put_beside(self, photograph: tuple[str, Image] | None) -> None:
+        self.beside = photograph
+        self._tell()
+
+    def rendered(self, settings: Settings, well: bool) -> None:
+        """Some mistakes show only in rendering. Those are taken back, and everything before them stays."""
+        if well:
+            self._last_good = settings
+        elif settings is self.settings and settings is not self._last_good:
+            self._adopt(self._last_good)
+
+    def _adopt(self, settings: Settings) -> None:
+        if settings.under("segmenter") != self.settings.under("segmenter"):
+            self.tester.stop(only_if_busy=True)
+        self.settings = settings
+        self._tell()
+
+    def _tell(self) -> None:
+        for listener in list(self.listeners):
+            listener()

@@ -1,0 +1,40 @@
+"""The studio's settings are a command line: text by key. So the command that it shows is always exact."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from fundusbench.benchmark.config.composition import compose
+from fundusbench.benchmark.config.scoring import ScoringConfig
+
+_GENERATE_KEYS = ("seed", "workers", "tracking", "dataset", "generator", "degrade")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keys that differ from their defaults, as they would be typed."""
+
+    typed: Mapping[str, str]
+
+    @cached_property
+    def config(self) -> ScoringConfig:
+        """Raises `InputError` for a wrong key or value."""
+        return compose(ScoringConfig, self.words())
+
+    def changed(self, changes: Mapping[str, str | None]) -> "Settings":
+        """These settings with other values; None gives a key its default back."""
+        merged = {**self.typed, **changes}
+        return Settings({key: text for key, text in merged.items() if text is not None})
+
+    def under(self, *heads: str) -> dict[str, str]:
+        """These keys, and those nested in them."""
+        return {
+            key: text
+            for key, text in self.typed.items()
+            if any(key == head or key.startswith(f"{head}.") for head in heads)
+        }
+
+    def words(self, command: str = "run") -> list[str]:
+        """The overrides that `run` or `generate` takes."""
+        typed = self.under(*_GENERATE_KEYS) if command == "generate" else self.typed
+        return [f"{key}={text}" for key, text in sorted(typed.items())]

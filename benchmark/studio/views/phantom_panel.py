@@ -1,0 +1,103 @@
+"""The knobs of the phantom, in a fold for each stage."""
+
+import dataclasses
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from nicegui import ui
+
+from fundusbench.benchmark.config.parts import name_of, options, presets
+from fundusbench.benchmark.studio.session import Session
+from fundusbench.benchmark.studio.views.knobs import KnobRow, knob_rows, value_of
+from fundusbench.benchmark.studio.views.widgets import Banner, icon_button
+
+# These have controls of their own.
+_ELSEWHERE = ("atlas", "weights", "redraw")
+
+
+class PhantomPanel:
+    def __init__(self, session: Session, banner: Banner) -> None:
+        self._session, self._banner = session, banner
+        self._rows: list[KnobRow] = []
+        self._layout: object = None
+        self._drawn: Mapping[str, Any] = {}
+        self._open = {"vessels"}
+        with ui.row(wrap=False).classes("line"):
+            names = [*options("generator"), *presets("generator")]
+            self._preset = ui.select(names, label="Preset", on_change=self._set_preset).classes("grow")
+            self._preset.props("dense outlined options-dense")
+            icon_button("chevron_left", "Previous phantom", partial(self._step, "dataset.first", -1))
+            self._number = ui.label().classes("counter")
+            icon_button("chevron_right", "Next phantom", partial(self._step, "dataset.first", 1))
+            icon_button("restart_alt", "Reset every knob", self._reset)
+        self._folds = ui.column().classes("folds")
+
+    def sync(self, drawn: Mapping[str, Any] | None = None, force: bool = False) -> None:
+        settings = self._session.settings
+        generator = settings.config.generator
+        self._drawn = self._drawn if drawn is None else drawn
+        self._preset.value = settings.typed.get("generator", "phantom")
+        self._number.text = f"No. {getattr(settings.config.dataset, 'first', 0)}"
+        parts = {name: part for name, part in vars(generator).items() if dataclasses.is_dataclass(part)}
+        if (layout := (type(generator), *map(type, parts.values()))) != self._layout:
+            self._layout = layout
+            self._build(generator, parts)
+        for row in self._rows:
+            row.sync(settings, self._drawn, force)
+
+    def change(self, changes: Mapping[str, str | None]) -> None:
+        with self._banner.catching():
+            self._session.change(changes)
+            return
+        self.sync(force=True)
+
+    def _build(self, generator: Any, parts: dict[str, Any]) -> None:
+        self._folds.clear()
+        with self._folds:
+            self._rows = self._knobs(self._session.settings.config, "", only="seed")
+            self._rows += self._knobs(generator, "generator.")
+            for slot, part in parts.items():
+                choices = list(options(f"stage/{slot}"))
+                if len(choices) > 1 or any(f.name not in _ELSEWHERE for f in dataclasses.fields(part)):
+                    self._add_fold(slot, part, choices)
+
+    def _add_fold(self, slot: str, part: Any, choices: list[str]) -> None:
+        key = f"generator.{slot}"
+        fold = ui.expansion(value=slot in self._open).props("dense duration=100").classes("fold")
+        fold.on_value_change(lambda event: (self._open.add if event.value else self._open.discard)(slot))
+        with fold.add_slot("header"):
+            ui.label(slot.capitalize()).classes("title grow")
+            if hasattr(part, "redraw"):
+                icon_button("casino", f"Redraw the {slot}", partial(self._step, f"{key}.redraw", 1))
+        with fold:
+            if len(choices) > 1:
+                name = name_of(f"stage/{slot}", part)
+                menu = ui.select(choices, label=f"{slot} stage", value=name).classes("wide")
+                menu.props("dense outlined options-dense")
+                menu.on_value_change(lambda event: self._choose(key, name, event.value))
+            self._rows += self._knobs(part, f"{key}.")
+
+    def _knobs(self, part: Any, prefix: str, only: str | None = None) -> list[KnobRow]:
+        return knob_rows(
+            part, prefix, self.change, lambda name, *_: name == only if only else name not in _ELSEWHERE
+        )
+
+    def _choose(self, key: str, before: str, name: str) -> None:
+        with self._banner.catching():
+            self._session.choose(key, before, name)
+            return
+        self._layout = None
+        self.sync()
+
+    def _step(self, key: str, by: int) -> None:
+        number = max(0, value_of(self._session.settings.config, key) + by)
+        self.change({key: str(number) if number else None})
+
+    def _set_preset(self, event: Any) -> None:
+        if event.value != self._session.settings.typed.get("generator", "phantom"):
+            self.change({"generator": None if event.value == "phantom" else event.value})
+
+    def _reset(self) -> None:
+        kept = ("generator", "generator.atlas", "generator.background.weights")
+        self.change({key: None for key in self._session.settings.under("generator") if key not in kept})
