@@ -47,7 +47,7 @@ def export_cases(config: CasesConfig, repeat: Repeat | None = None) -> Path:
         write_json(out / "manifest.json", new_manifest(source, hashes, notices=notices))
         entry.metrics, entry.files, entry.key = (
             {"cases": count},
-            artifacts(out),
+            artifacts(out, ["config.yaml", "manifest.json"]),
             digest([str(out), key, count]),
         )
         entry.tags |= notice_tags(notices)

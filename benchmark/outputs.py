@@ -18,6 +18,7 @@ EARLIER = "earlier"
 
 _RESUMABLE = ("run", "sweep", "generate")
 _CLUTTER = {STATE, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep"}
+_CLUTTER |= {"mlflow.db", "mlflow.db.lock", "mlflow.db.partial", "mlartifacts"}  # Ours, for out=.
 
 
 @contextmanager
@@ -34,7 +35,7 @@ def claim_folder(out: str | None, command: str, jobs: dict[str, int]) -> Iterato
     if folder.exists() and not folder.is_dir():
         raise InputError(f"out is {folder}, which is a file; expected a new or empty folder.")
     was_there, purpose = bool(out) and folder.exists(), folder / STATE / "purpose.json"
-    if not purpose.exists() and (found := _contents(folder)):
+    if not purpose.exists() and (found := contents(folder)):
         raise InputError(
             f"out is {folder}, which already holds {', '.join(found[:3])}{', …' if found[3:] else ''}. "
             "Nothing was changed; name a new or empty folder."
@@ -48,7 +49,7 @@ def claim_folder(out: str | None, command: str, jobs: dict[str, int]) -> Iterato
         ) from None
     try:
         with lock:
-            if purpose.exists() and _contents(folder):
+            if purpose.exists() and contents(folder):
                 _check_continues(folder, json.loads(purpose.read_bytes()), command, jobs)
             write_json(purpose, {"command": command, "jobs": jobs})
             yield folder
@@ -78,7 +79,7 @@ def claim_file(out: str | None, command: str, suffix: str) -> Path:
 
 def shelve(folder: Path, names: Iterable[str] | None = None) -> Path:
     """Move these results, or all, into `earlier/1`, `earlier/2`, … to make way for their successors."""
-    names = [name for name in (names or _contents(folder)) if name != EARLIER and (folder / name).exists()]
+    names = [name for name in (names or contents(folder)) if name != EARLIER and (folder / name).exists()]
     shelf = _make_unused(folder / EARLIER / str(number) for number in itertools.count(1))
     for name in names:
         (folder / name).rename(shelf / name)
@@ -100,13 +101,13 @@ def _check_continues(folder: Path, before: dict[str, Any], command: str, jobs: d
     )
 
 
-def _contents(folder: Path) -> list[str]:
+def contents(folder: Path) -> list[str]:
     return sorted({path.name for path in folder.iterdir()} - _CLUTTER) if folder.exists() else []
 
 
 def _holds_work(folder: Path) -> bool:
     state = {path.name for path in (folder / STATE).iterdir()}
-    return bool(_contents(folder) or state - {"purpose.json", "lock"})
+    return bool(contents(folder) or state - {"purpose.json", "lock"})
 
 
 def _new_folder(command: str) -> Path:

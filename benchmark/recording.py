@@ -3,7 +3,7 @@
 import platform
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -16,7 +16,7 @@ from fundusbench.benchmark.config.reference import as_typed
 from fundusbench.benchmark.config.saving import digest, essentials, save_config
 from fundusbench.benchmark.config.schema import CommandConfig
 from fundusbench.benchmark.console import warn
-from fundusbench.benchmark.outputs import claim_file, claim_folder, shelve
+from fundusbench.benchmark.outputs import claim_file, claim_folder, contents, shelve
 from fundusbench.benchmark.tracking.entry import Entry
 from fundusbench.benchmark.tracking.store import without_password
 from fundusbench.benchmark.tracking.tracker import Tracker
@@ -80,8 +80,9 @@ def notice_tags(notices: list[str]) -> dict[str, str]:
     return dict.fromkeys(("notice", "mlflow.note.content"), "\n\n".join(notices)) if notices else {}
 
 
-def artifacts(out: Path) -> list[str]:
-    paths = sorted(out.glob("[!.]*")) if out.is_dir() else [out]
+def artifacts(out: Path, names: Sequence[str] = ()) -> list[str]:
+    """The file `out`, or these files in it, or all."""
+    paths = [out / name for name in names or contents(out)] if out.is_dir() else [out]
     return [str(path) for path in paths if path.is_file() and path.stat().st_size <= _LARGEST_ARTIFACT]
 
 

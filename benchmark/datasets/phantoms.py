@@ -17,12 +17,15 @@ class PhantomSet(Dataset):
     real: ClassVar[bool] = False
 
     split: str | None = knob(
-        None, "Two disjoint streams; default: train for `train`, else test.", choices=("train", "test")
+        None,
+        "Two disjoint streams; by default, and for all: train for `train`, else test.",
+        choices=("train", "test", "all"),
     )
     first: int = knob(0, "The number of the first phantom.", bounds=(0, 10**12))
 
     def open(self, request: Request) -> "PhantomCases":
-        split = self.split or ("train" if request.training else "test")
+        usual = "train" if request.training else "test"
+        split = self.split if self.split in ("train", "test") else usual
         numbers = range(self.first, self.first + (request.n or DEFAULT_COUNT))
         return PhantomCases(request.generator, request.seed, split, numbers)
 

@@ -17,13 +17,11 @@ from fundusbench.benchmark.runs.examiner import case_row
 from fundusbench.benchmark.runs.jobs import Job
 from fundusbench.benchmark.runs.ledger import Ledger
 from fundusbench.benchmark.runs.manifest import new_manifest, read_manifest
-from fundusbench.benchmark.runs.result import PREDICTIONS, prediction_name
-from fundusbench.benchmark.runs.scores import Failure, Scores, leading_metric
+from fundusbench.benchmark.runs.result import prediction_name
+from fundusbench.benchmark.runs.scores import FILES, PREDICTIONS, Failure, Scores, leading_metric
 from fundusbench.benchmark.tables import write_csv, write_json
 from fundusbench.core.file_names import name_list
 from fundusbench.metrics.summary import summarise
-
-_FILES = ("cases.csv", "summary.json", "report.html", "config.yaml", "manifest.json", PREDICTIONS)
 
 
 @dataclass
@@ -110,7 +108,7 @@ def _make_way(job: Job, hashes: dict[str, str], folder: Path) -> bool:
     before = read_manifest(folder)
     if before is None or (before["key"] == job.key and before["cases"].items() <= hashes.items()):
         return False
-    warn(f"Code, weights or data have changed. The earlier result is kept in {shelve(folder, _FILES)}.")
+    warn(f"Code, weights or data have changed. The earlier result is kept in {shelve(folder, FILES)}.")
     return True
 
 

@@ -85,7 +85,7 @@ class Job:
         values = self.values["segmenter"]
         kind = values[PART_NAME]
         path = next((values[key] for key in ("weights", "root") if values.get(key)), None)
-        base = values["call"] if kind == "python" else kind
+        base = values["call"].removeprefix("__main__:") if kind == "python" else kind
         return self.config.name or (f"{base} ({Path(path).name})" if path else base)
 
     def saw(self, index: int, fingerprint: str) -> bool:

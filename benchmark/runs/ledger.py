@@ -12,14 +12,16 @@ from fundusbench.benchmark.runs.bench import Outcome
 _TABLES = """
 CREATE TABLE IF NOT EXISTS outcomes (job, name, content, failed, outcome, PRIMARY KEY (job, name));
 CREATE TABLE IF NOT EXISTS pictures (job, name, kind, bytes, PRIMARY KEY (job, name, kind));
+CREATE TABLE IF NOT EXISTS itself AS SELECT hex(randomblob(16)) AS name;
 """
 
 
 class Ledger:
-    """Outcomes by a job's key and a case's id."""
+    """Outcomes by a job's key and a case's id. `name` tells this ledger from every other."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self.name: str = database.execute("SELECT name FROM itself").fetchone()[0]
 
     def add(self, job: str, outcome: Outcome) -> None:
         name, text = json.dumps(outcome.case), json.dumps(vars(dataclasses.replace(outcome, pictures={})))

@@ -19,6 +19,7 @@ from fundusbench.benchmark.config.overrides import flatten, read_yaml
 from fundusbench.benchmark.config.schema import Tracking
 from fundusbench.benchmark.runs.jobs import CASE_KEYS
 from fundusbench.benchmark.runs.manifest import read_manifest
+from fundusbench.benchmark.runs.scores import PREDICTIONS
 from fundusbench.benchmark.tables import read_csv
 from fundusbench.benchmark.tracking.tracker import Tracker
 from fundusbench.core.case import Cases, Mask
@@ -26,8 +27,6 @@ from fundusbench.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PREDICTIONS = "predictions.zip"
 
 
 def prediction_name(case: str) -> str:

@@ -35,7 +35,7 @@ def run_plan(plan: Plan[RunConfig], tracker: Tracker | None) -> tuple[Path, list
         out = stack.enter_context(claim_folder(config.out, "sweep" if sweep else "run", claims))
         ledger = stack.enter_context(open_ledger(out / STATE / "outcomes.sqlite"))
         # The same work in the same folder is the same MLflow run, so resuming makes no second one.
-        key = digest([str(out), [(job.key, len(job.source.ids)) for job in jobs]])
+        key = digest([ledger.name, [(job.key, len(job.source.ids)) for job in jobs]])
         parent = sweep.begin(out, key, started) if sweep else None
         finished: dict[Job, Scores] = {}
         with Examiner(config.workers, config.engine) as examiner:

@@ -12,6 +12,8 @@ from fundusbench.benchmark.tracking.entry import Entry
 from fundusbench.core.case import Floats
 from fundusbench.core.metric import Counts
 
+PREDICTIONS = "predictions.zip"
+FILES = ("cases.csv", "summary.json", "report.html", "config.yaml", "manifest.json", PREDICTIONS)
 _HEADLINE = ("dice", "sensitivity", "specificity", "accuracy", "auc", "cldice", "hd95")
 
 
@@ -84,17 +86,20 @@ class Scores:
 
     def entry(self, name: str, key: str, started: float) -> Entry:
         entry = new_entry("run", name, self.job.values)
-        entry.params |= {"name": self.job.name} | {
-            key: as_typed(value) for key, value in self.job.swept.items()
-        }
-        entry.metrics = {**self.means, "seconds_per_case": self.seconds}
+        entry.params |= {key: as_typed(value) for key, value in self.job.swept.items()}
+        # MLflow's comparison opens on the first metric.
+        entry.metrics = {self.metric: self.means[self.metric], **self.means, "seconds_per_case": self.seconds}
         entry.metrics |= {f"{key}_cases": self.summary[key] for key in ("failed", "seen")}
         for end, bound in enumerate(("low", "high") if self.summary["n"] > 1 else ()):
             if (value := self.summary["metrics"][self.metric]["ci"][end]) is not None:
                 entry.metrics[f"{self.metric}_ci_{bound}"] = value
-        entry.tags |= {"region": self.summary["region"], "fundusbench.job": self.job.key}
+        entry.tags |= {
+            "method": self.job.name,
+            "region": self.summary["region"],
+            "fundusbench.job": self.job.key,
+        }
         entry.tags |= notice_tags(self.summary["notices"])
-        entry.files, entry.photos = artifacts(self.folder), self.job.config.shows_patients
+        entry.files, entry.photos = artifacts(self.folder, FILES), self.job.config.shows_patients
         entry.key, entry.started, entry.status = key, started, "FAILED" if self.failures else "FINISHED"
         return entry
 

@@ -60,7 +60,10 @@ class Sweep:
         write_sweep_report(out / "report.html", self.name, grid, ledger, notices)
         parent.metrics = {"jobs": len(results), "failed_cases": sum(len(each.failures) for each in results)}
         parent.tags |= notice_tags(notices)
-        parent.files, parent.photos = artifacts(out), any(job.config.shows_patients for job in self.jobs)
+        parent.files, parent.photos = (
+            artifacts(out, _FILES),
+            any(job.config.shows_patients for job in self.jobs),
+        )
         parent.status = "FAILED" if parent.metrics["failed_cases"] else "FINISHED"
 
     def show(self, results: list[Scores]) -> list[str]:

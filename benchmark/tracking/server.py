@@ -26,7 +26,7 @@ def show_runs(tracking: Tracking, port: int | None, browser: bool) -> int:
         port = 0 if remote else free_port(port, _USUAL_PORT)
         if (path := sqlite_file(uri)) and not path.exists():
             print(f"There are no runs yet in {path}; `fundusbench run` in its folder makes one.")
-        page = f"#/experiments/{tracker.experiment_id()}/runs?workflowType=machine_learning"
+        page = tracker.table_page()
     if remote:
         _announce(f"{without_password(uri).rstrip('/')}/{page}", browser)
         return 0

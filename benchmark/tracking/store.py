@@ -8,6 +8,7 @@ from typing import Any
 # MLflow would otherwise call home, and retry a dead server for minutes.
 QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 _PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+_NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}  # So that the UI opens on the runs.
 _SQLITE = "sqlite:///"
 
 
@@ -46,7 +47,7 @@ def find_experiment(client: Any, uri: str, name: str) -> str:
     if client.get_experiment_by_name(name) is None:
         path = sqlite_file(uri)
         try:
-            client.create_experiment(name, path and path.with_name("mlartifacts").as_uri())
+            client.create_experiment(name, path and path.with_name("mlartifacts").as_uri(), _NOT_GENAI)
         except MlflowException:
             if client.get_experiment_by_name(name) is None:  # Else another command was quicker.
                 raise

@@ -23,6 +23,7 @@ from fundusbench.benchmark.tracking.store import (
     sqlite_file,
     without_password,
 )
+from fundusbench.benchmark.tracking.view import VIEW, save_view
 from fundusbench.core.errors import InputError
 
 
@@ -70,8 +71,9 @@ class Tracker:
             pending.unlink()
         return run_id
 
-    def experiment_id(self) -> str:
-        if (found := self._submit(_Connection.open).result()) is None:
+    def table_page(self) -> str:
+        """Where in the UI the experiment's runs are, with useful columns."""
+        if (found := self._submit(_Connection.table_page).result()) is None:
             raise InputError(f"MLflow cannot open {without_password(self.uri)}: {self._failure}")
         return str(found)
 
@@ -129,12 +131,16 @@ class _Connection:
     logbook: Logbook | None = None
     written: set[str] = dataclasses.field(default_factory=set)
 
-    def open(self) -> str:
+    def open(self) -> None:
         if self.logbook is None:
             client = open_client(self.uri)
             send_photos = self.photos or sqlite_file(self.uri) is not None
             self.logbook = Logbook(client, find_experiment(client, self.uri, self.experiment), send_photos)
-        return self.logbook.experiment
+
+    def table_page(self) -> str:
+        assert self.logbook
+        save_view(self.logbook.client, experiment := self.logbook.experiment)
+        return f"#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={VIEW}"
 
     def download(self, run_id: str, folder: Path) -> str:
         assert self.logbook
