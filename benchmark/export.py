@@ -60,9 +60,17 @@ def write_case(case: Case, out: Path, real: bool = False) -> str:
     """Write one case into each layer's folder. Returns its hash."""
     name = f"{case.id}.png"
     write_png(out / "fov" / name, case.fov)
-    for key, mask in case.masks.items():
-        if key not in ("arteries", "veins"):
-            write_png(out / ("" if key in _STRUCTURES else "lesions") / key / name, mask)
+    blank: Path | None = None  # Most lesion masks are empty, and copying one is quicker than encoding it.
+    for key in [key for key in case.masks if key not in ("arteries", "veins")]:
+        path, is_blank = (
+            out / ("" if key in _STRUCTURES else "lesions") / key / name,
+            not case.masks[key].any(),
+        )
+        if is_blank and blank:
+            write_atomically(path, blank.read_bytes())
+        else:
+            write_png(path, case.masks[key])
+            blank = path if is_blank else blank
     if "arteries" in case.masks and "veins" in case.masks:
         arteries, veins = case.masks["arteries"], case.masks["veins"]
         planes = [arteries & ~veins, arteries & veins, veins & ~arteries]

@@ -32,7 +32,9 @@ def without_password(text: str) -> str:
 def open_client(uri: str) -> Any:
     """An `MlflowClient`. This changes the environment, so call it in a process of its own."""
     os.environ.update({**_PATIENCE, "MLFLOW_LOGGING_LEVEL": "ERROR", **os.environ, **QUIET_MLFLOW})
-    os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
+    os.environ.update(
+        MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT="true", MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR="false"
+    )
     from mlflow import MlflowClient
 
     if (path := sqlite_file(uri)) and not path.exists():

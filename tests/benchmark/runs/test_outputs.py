@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from fundusbench.benchmark import cli
 from fundusbench.benchmark.outputs import claim_file, claim_folder
+from fundusbench.benchmark.reports.page import table
+from fundusbench.benchmark.reports.pictures import FALSE, FOUND, MISSED, error_overlay
 from fundusbench.benchmark.runs.result import Result
 from fundusbench.benchmark.tables import read_csv, write_csv
 from fundusbench.core.errors import InputError
@@ -49,6 +51,18 @@ def test_two_commands_never_share_a_folder(desk):
         desk.run("out=out")
     with claim_folder(None, "run", {}) as one, claim_folder(None, "run", {}) as other:
         assert one != other
+
+
+def test_a_table_has_each_row_once_with_its_own_figures():
+    html = table([{"case": "a", "dice": 0.5, "ci": (0.25, 0.75)}, {"case": "b", "dice": float("nan")}])
+    cells = [re.findall(r"<t[dh][^>]*>(.*?)</t", row) for row in html.split("<tr>")[1:]]
+    assert cells == [["case", "dice", "ci"], ["a", "0.5000", "0.2500 to 0.7500"], ["b", "–", ""]]
+
+
+def test_an_overlay_colours_found_missed_and_false_pixels_inside_the_region():
+    prediction, truth, region = np.array([[[1, 0, 1, 0, 1]], [[1, 1, 0, 0, 1]], [[1, 1, 1, 1, 0]]], bool)
+    overlay = error_overlay(np.full((1, 5, 3), 100, np.uint8), prediction, truth, region)
+    assert list(map(tuple, overlay[0])) == [FOUND, MISSED, FALSE, (55, 55, 55), (55, 55, 55)]
 
 
 def test_case_names_stay_text(desk):
@@ -91,9 +105,9 @@ def test_the_report_is_self_contained_and_has_curves_and_the_second_observer(des
 
 def test_a_sweep_has_its_tables_charts_and_heat_maps(desk):
     desk.run("-m", "segmenter.args.cut=100,160", "degrade.exposure=0,-1", "out=out")
-    table = pd.read_csv("out/sweep.csv")
-    assert list(table)[:2] == ["segmenter.args.cut", "degrade.exposure"]
-    for row in table.itertuples():
+    jobs = pd.read_csv("out/sweep.csv")
+    assert list(jobs)[:2] == ["segmenter.args.cut", "degrade.exposure"]
+    for row in jobs.itertuples():
         assert row.dice == pytest.approx(pd.read_csv(f"out/{row.folder}/cases.csv")["dice"].mean())
     cut = pd.read_csv("out/robustness.csv").iloc[0]
     assert (cut.best, cut.best_at, cut.worst_at, cut.holds_to) == (1, 100, 160, 100)

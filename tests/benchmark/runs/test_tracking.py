@@ -10,13 +10,17 @@ import psutil
 import pytest
 
 from fundusbench.benchmark import cli
+from fundusbench.benchmark.config.schema import Tracking
 from fundusbench.benchmark.runs.result import Result
 from fundusbench.benchmark.serving import HOST, free_port
 from fundusbench.benchmark.tracking.server import is_up, server_command, server_environment
+from fundusbench.benchmark.tracking.tracker import Tracker
 from fundusbench.core.processes import kill_tree
 
 
 def test_commands_started_at_once_share_one_sound_store_though_its_creator_is_killed(desk):
+    for name in ("metrics.py", "benchmark.py", "random.py"):  # The user's own modules do no harm either.
+        Path(name).write_text("raise RuntimeError('hers')")
     victim = desk.start("out=victim")
     desk.wait_for(Path("mlflow.db.partial").exists)
     rivals = [desk.start(f"out=rival{number}") for number in range(2)]
@@ -31,9 +35,6 @@ def test_commands_started_at_once_share_one_sound_store_though_its_creator_is_ki
 
 
 def test_a_run_is_logged_whole_whatever_its_keys_and_values(desk, logged, capsys):
-    # Her own metrics.py lies in the working folder too.
-    for name in ("metrics.py", "benchmark.py"):
-        Path(name).write_text("raise RuntimeError('hers')")
     desk.write_model("if number == 2: raise ValueError('bad eye')")
     Path("model.py").write_text(Path("model.py").read_text().replace("cut=100", "cut=100, **more"))
     odd = ["segmenter.args.a@b[0]+=1", "segmenter.args.long=" + "x" * 7000]
@@ -58,6 +59,11 @@ def test_a_sweep_is_a_parent_with_a_child_for_each_job(desk, logged):
         name: (run.data.params["segmenter.args.cut"], run.data.metrics["dice"]) for name, run in runs.items()
     }
     assert found == {"cut=100": ("100", 1), "cut=10": ("10", 0)}
+    with Tracker(Tracking()) as tracker:
+        assert "viewStateShareKey=fundusbench" in tracker.table_page()
+    with closing(sqlite3.connect("mlflow.db")) as store:
+        tags = dict(store.execute("SELECT key, value FROM experiment_tags"))
+    assert "params.`segmenter.args.cut`" in tags["mlflow.sharedViewState.fundusbench"]
 
 
 def spawn(stack, words, **options):
