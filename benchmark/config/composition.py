@@ -19,7 +19,7 @@ from fundusbench.core.plugins import Offer
 
 C = TypeVar("C")
 
-_type_hints = cache(typing.get_type_hints)
+_type_hints: Any = cache(typing.get_type_hints)
 
 
 @dataclass

@@ -29,7 +29,7 @@ class Hosts:
     def turn(self, token: str) -> Iterator[Worker]:
         """Wait for this segmenter's process, and have it alone."""
         with self._lock:
-            host = self._hosts[token] = self._hosts.pop(token, None) or _Host()
+            host = self._hosts[token] = self._hosts.pop(token) if token in self._hosts else _Host()
             host.users += 1
             for old in [old for old in list(self._hosts)[:-MOST_HOSTS] if not self._hosts[old].users]:
                 self._hosts.pop(old).worker.close()

@@ -67,7 +67,12 @@ class Worker:
         assert process.stdin and process.stdout
         request = cloudpickle.dumps((function, [self._wrap(each) for each in arguments], self._sent))
         expired = threading.Event()
-        timer = threading.Timer(timeout or 0, lambda: (expired.set(), _kill(process.pid)))
+
+        def expire() -> None:
+            expired.set()
+            _kill(process.pid)
+
+        timer = threading.Timer(timeout or 0, expire)
         try:
             if timeout:
                 timer.start()
