@@ -41,7 +41,8 @@ def known_columns(names: Iterable[str]) -> dict[str, Column]:
 
 def select_columns(names: Iterable[str]) -> dict[str, Column]:
     """The columns of these metrics, each of which may also be named by itself."""
-    metrics, selected = installed_metrics(), {}
+    metrics = installed_metrics()
+    selected: dict[str, Column] = {}
     for name in names:
         found = columns_of(name, metrics[name]) if name in metrics else known_columns([name])
         if not found:

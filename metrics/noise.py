@@ -76,7 +76,7 @@ def evar_search(array: ArrayLike, tolerance: float = 0.1) -> EvarSearch:
         return float(energies @ _removed(exponent, energy_eigenvalues) ** 2) / data.size
 
     def cross_validation(exponent: float) -> float:
-        return variance(exponent) / (counts @ _removed(exponent, eigenvalues) / data.size) ** 2
+        return variance(exponent) / float(counts @ _removed(exponent, eigenvalues) / data.size) ** 2
 
     low, high = (_exponent(leverage, data.ndim) for leverage in (0.99, 1e-6))
     best = minimize_scalar(

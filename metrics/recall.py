@@ -70,14 +70,14 @@ def _covered(pair: Pair) -> Mask:
 
 def _covered_when_matched(pair: Pair) -> Floats:
     scores = pair.scores.take(pair.shared(centre_line))
-    return found_at(pair, scores.astype(np.float32) if scores.dtype == bool else scores, MATCHED_SPECIFICITY)
+    return found_at(pair, scores.astype(np.result_type(scores, np.float32)), MATCHED_SPECIFICITY)
 
 
 def _recall(matched: bool, kind: str | None, grouping: _Grouping | None, pair: Pair) -> Value:
     found = pair.shared(_covered_when_matched) if matched else pair.shared(_covered)
     own = pair.case.masks[kind].take(pair.shared(centre_line)) if kind else np.ones(len(found), bool)
     if grouping is None:
-        return ratio(found[own].sum(), np.count_nonzero(own))
+        return ratio(found[own].sum(), int(own.sum()))
     numbers = pair.shared(grouping.numbers)
     groups = {part: found[own & (numbers == number)] for number, part in enumerate(grouping.parts)}
     return {part: ratio(group.sum(), len(group)) for part, group in groups.items()}

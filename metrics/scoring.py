@@ -90,8 +90,8 @@ class Scoring:
         reference = self.reference(case)
         scores = checked_output(output, reference.shape)
         region = case.fov if self.region == "fov" else np.ones_like(case.fov)
-        prediction = scores if scores.dtype == bool else scores >= self.threshold
-        prediction, reference = (np.logical_and(mask, region, order="C") for mask in (prediction, reference))
+        marked = scores if scores.dtype == bool else scores >= self.threshold
+        prediction, reference = (np.logical_and(mask, region, order="C") for mask in (marked, reference))
         return Pair(prediction, reference, region, scores, case, self.target, self.truth == "exact")
 
     def measure(self, pair: Pair) -> dict[str, float]:

@@ -148,7 +148,7 @@ def _dataset_labels(runs: list[Run]) -> dict[Run, str]:
 
 def _method_labels(runs: list[Run], datasets: dict[Run, str]) -> dict[Run, str]:
     """Only a `name` that the user gave makes repeats. Two runs alone are always two versions."""
-    labels = {}
+    labels: dict[Run, str] = {}
     for name in dict.fromkeys(run.result.name for run in runs):
         own = [run for run in runs if run.result.name == name]
         turns: Counter[tuple[str, str]] = Counter()

@@ -53,7 +53,7 @@ class Probe:
         ((self.metric, column),) = columns.items()
         self.sign = 1 if column.metric.better == "higher" else -1
         shared = {field.name: getattr(config, field.name) for field in fields(ScoringConfig)}
-        self.config = ScoringConfig(**shared | {"metrics": [self.metric]})
+        self.config = replace(ScoringConfig(**shared), metrics=[self.metric])
         for span in ranges:
             if span.usual is not None:
                 self.config = _with(self.config, span.key, span.usual)

@@ -44,7 +44,7 @@ def search_ranges(config: CasesConfig, names: list[str] | None) -> list[Range]:
             ranges[key] = Range(key, low, high, usual, meaning.unit)
         elif meaning.realistic:
             ranges[key] = Range(key, *meaning.realistic, value, meaning.unit)
-    chosen = {}
+    chosen: dict[str, Range] = {}
     for name in names or ["generator"]:
         found = {key: span for key, span in ranges.items() if f".{name}." in f".{key}."}
         if not found:

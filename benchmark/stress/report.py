@@ -69,8 +69,8 @@ def announce(findings: Findings, probe: Probe) -> None:
 
 def _lead(findings: Findings, probe: Probe) -> str:
     return (
-        f"Its usual {probe.metric} is {findings.usual:.4f} (region={probe.config.region}); it breaks where that "
-        f"worsens by {findings.limit:.4f}. {len(probe.rows)} phantoms were scored."
+        f"Its usual {probe.metric} is {findings.usual:.4f} (region={probe.config.region}); it breaks "
+        f"where that worsens by {findings.limit:.4f}. {len(probe.rows)} phantoms were scored."
     )
 
 

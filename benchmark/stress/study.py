@@ -89,7 +89,7 @@ def study(probe: Probe, ranges: list[Range], budget: Budget) -> Findings:
     broken = [(end, {end.span.key: end.breaks}) for end in ends if end.breaks is not None]
     checks = _confirm(probe, [knobs for _, knobs in broken], fresh, limit)
     worst = [
-        Worst(trial, *(float(score[0]) for score in probe.scores([trial, Trial({}, trial.eyes)])), check)
+        Worst(trial, probe.scores([trial])[0].item(), probe.scores([Trial({}, trial.eyes)])[0].item(), check)
         for trial, check in zip(
             simple, _confirm(probe, [trial.knobs for trial in simple], fresh, limit), strict=True
         )

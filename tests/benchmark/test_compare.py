@@ -152,6 +152,9 @@ def test_names_stay_text_in_every_export(runs, tmp_path):
     assert r"\textless{}/b\textgreater{}\_50\%" in (tmp_path / "tests.tex").read_text()
     page = (tmp_path / "report.html").read_text()
     assert "<b>x</b>" not in page
+    assert all(
+        f"{row['mean']:.3f}" in page for row in read_csv(tmp_path / "table.csv").to_dict("records")[::6]
+    )
     assert page.count("data:image/jpeg") == 3
     assert (read_csv(tmp_path / "recall.csv")["change"] < 0).all()
 

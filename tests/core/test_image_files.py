@@ -98,6 +98,11 @@ def test_soft_edges_are_cut_at_half_height(tmp_path, soften):
     assert np.count_nonzero(mask != MASK) < 0.02 * MASK.sum()
 
 
+def test_a_mask_of_ones_that_jpeg_has_destroyed_is_refused(tmp_path):
+    with pytest.raises(InputError, match="JPEG destroys"):
+        read_mask(save(tmp_path / "m.jpg", LINES, quality=95))
+
+
 def three_labels(values):
     labels = LINES.copy()
     labels[60:85, 90:115] = 2

@@ -108,7 +108,8 @@ def _containing(keys: dict[str, Words], files: dict[Path, Words]) -> dict[str, l
     for name, key in keys.items():
         owners[key].append(name)
     everywhere = set.intersection(*map(set, files.values())) if len(files) > 1 else set()
-    found, whole = defaultdict(list), defaultdict(list)
+    found: dict[str, list[Path]] = defaultdict(list)
+    whole: dict[str, list[Path]] = defaultdict(list)
     for path, words in files.items():
         spans = [(a, a + n) for n in range(len(words), 0, -1) for a in range(len(words) - n + 1)]
         for start, stop in spans:

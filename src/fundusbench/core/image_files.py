@@ -61,7 +61,7 @@ def read_scores(path: Path | str, label: str | int | None = None, key: str = "la
     if label is None and pixels.ndim == 2:
         if pixels.dtype.kind == "f" and not np.isin(pixels, (0, 255)).all():
             return pixels
-        if holds_scores(pixels, lossy=Path(path).suffix.lower() in (".jpg", ".jpeg")):
+        if holds_scores(pixels, _is_jpeg(path)):
             return pixels / np.float32(255 if pixels.max() <= 255 and pixels.itemsize != 2 else 65535)
     return _mask(pixels, path, label, key)
 
@@ -104,7 +104,7 @@ def _too_large(path: Path, found: str) -> InputError:
 
 
 def _read_array(path: Path) -> NDArray[Any]:
-    array = np.lib.format.open_memmap(path, mode="r")
+    array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
     if array.ndim > 2:
         array = array.squeeze()
     if array.dtype.kind not in "buif" or not (array.ndim == 2 or array.shape[2:] in ((3,), (4,))):
@@ -118,8 +118,8 @@ def _read_array(path: Path) -> NDArray[Any]:
 
 
 def _read_picture(path: Path) -> NDArray[Any]:
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Pillow's remarks on size and metadata.
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rb") as file, warnings.catch_warnings(action="ignore"):  # Pillow's, on size and tags.
         picture = PIL.Image.open(file, formats=_FORMATS)
         if picture.width * picture.height > MAX_PIXELS:
             raise _too_large(path, f"{picture.width} × {picture.height} pixels")
@@ -163,7 +163,16 @@ def _drawing(pixels: NDArray[Any]) -> NDArray[Any]:
     return np.ascontiguousarray(seen)
 
 
+def _is_jpeg(path: Path | str) -> bool:
+    return Path(path).suffix.lower() in (".jpg", ".jpeg", ".jfif")
+
+
 def _mask(pixels: NDArray[Any], path: Path | str, label: str | int | None, key: str) -> Mask:
+    if _is_jpeg(path) and 0 < pixels.max() < 16:
+        raise InputError(
+            f"{path} is a JPEG with values up to {pixels.max()}, and JPEG destroys labels so close to 0. "
+            "Save the mask again, as PNG."
+        )
     try:
         return to_mask(pixels, label)
     except SeveralLabels as error:

@@ -61,7 +61,7 @@ def holds_scores(grey: NDArray[Any], lossy: bool) -> bool:
     values = _few_values(grey)
     if values is not None and (len(values) <= 3 or values.max() < _FEW):
         return False
-    return not lossy or np.count_nonzero((grey > 80) & (grey < 175)) > 0.02 * np.count_nonzero(grey >= 175)
+    return not lossy or bool(((grey > 80) & (grey < 175)).sum() > 0.02 * (grey >= 175).sum())
 
 
 def _few_values(pixels: NDArray[Any]) -> NDArray[Any] | None:
