@@ -54,6 +54,7 @@ TRAITS = {
     "widths": Trait((0.014, 0.018, 0.035, 0.09, 0.14), "Traced width at five quantiles of length, mm"),
     "tortuosity": Trait(1.0, "Amplitude of the vessels' winding"),
     "tortuosity_spread": Trait(0.4, "Standard deviation of its logarithm from vessel to vessel"),
+    "forking": Trait(68.0, "Angle at which a twig prefers to leave, degrees"),
     "twigs": Trait(0.4, "How readily vessels fork rather than run on"),
     "contrast": Trait((0.12, 0.22, 0.28, 0.31, 0.35), "Green light that a vessel takes, at five widths"),
     "tint": Trait([(0.12, 0.25)] * 5, "Red's and blue's contrast over green's, at five widths", ratio=False),
@@ -68,7 +69,7 @@ TRAITS = {
     "jpeg": Trait(0.0, "JPEG quality, or 0 for none", ratio=False, varies=False),
     "missed": Trait(0.1, "Share of the vessels' length that a tracing misses"),
     "pen": Trait((0.9, 0.95, 1.0), "Traced width over true width, at three widths"),
-    "tremor": Trait((0.004, 0.006), "Error of a traced vessel's place and of its width, mm"),
+    "tremor": Trait((0.007, 0.007), "Error of a traced vessel's place and of its width, mm"),
 }
 
 _NOVELTY = 0.35  # the part of a phantom's deviation from the mean that is not its source row's

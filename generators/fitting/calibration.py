@@ -31,6 +31,7 @@ Measures = dict[str, float]
 
 _BIN_WIDTHS = np.array([0.14, 0.25, 0.37, 0.54, 0.8]) / 100  # of the field: the middles of the contrast bins
 _TILE_DETAIL = 2.6  # cells: the size of the detail that a quilted scale mostly holds
+_TREMOR_PER_DICE = 0.25  # mm
 _MOST_OVER_GREEN = 2.0  # more texture than this in red or blue is a clipped channel's noise
 # Per probe: the share of the field that it flags at full severity, the share that is mere chance, and the
 # kinds that answer for it with their part of the severity.
@@ -48,20 +49,21 @@ _LIMITS = {
     "twigs": (0.15, 4),
     "contrast": (0.02, 0.8),
     "tint": (-0.2, 1.2),
-    "reflex": (0.1, 2.5),
+    "reflex": (0.1, 2),
     "contrast_spread": (0.05, 0.6),
     "contrast_falloff": (-1, 2),
     "texture": (2e-4, 0.2),
     "patchiness": (0.05, 0.7),
     "choroid": (0.001, 0.15),
     "striation": (0.002, 0.1),
-    "sheen": (0.003, 0.25),
-    "tremor": (0.001, 0.03),
+    "sheen": (0.003, 0.16),
+    "tremor": (0.002, 0.025),
+    "forking": (45, 95),
     "blur": (0.002, 0.06),
     "noise": (0.1, 30),
     "grain": (0.2, 2.5),
     "missed": (0.03, 0.35),
-    "pen": (0.7, 1.6),
+    "pen": (0.62, 1.6),
     "softness": (0.002, 0.03),
     "tortuosity_spread": (0.1, 0.7),
     "lesions": (0, 1),
@@ -142,13 +144,15 @@ def _along(wanted: Floats, places: Floats, values: Floats) -> Floats:
 def _geometry(traits: Traits, gap: _Gap) -> Traits:
     median, wide, widest = (gap.factor(f"width_p{percentile}") for percentile in (50, 90, 99))
     broader = gap.by_class("breadth", np.array(PEN_WIDTHS), traits)
+    # A real vessel's uneven shade also reads as slip, so sections give only the two errors' proportion.
+    tremor = traits["tremor"] * (gap.factor("slip") / gap.factor("misfit")) ** np.array([0.5, -0.5])
     # The mean width tells what the percentiles do not: how thin the thinner half is.
     thin = (
         median * (gap.factor("vessel_share") / gap.factor("skeleton_length") / np.sqrt(median * wide)) ** 1.5
     )
     return {
         "pen": traits["pen"] / np.exp(broader) / gap.factor("apparent_width") ** np.array([0, 0.4, 0.4]),
-        "tremor": traits["tremor"] * np.array([gap.factor("slip"), gap.factor("misfit")]) ** 2,
+        "tremor": tremor * max(1 - _TREMOR_PER_DICE * gap.difference("agreement") / tremor.mean(), 0.3),
         "missed": traits["missed"] * gap.factor("unlabelled", offset=0.015),
         "length": traits["length"] * gap.factor("skeleton_length"),
         "widths": np.sort(traits["widths"] * np.array([thin, thin, median, wide, widest])),
@@ -159,6 +163,7 @@ def _geometry(traits: Traits, gap: _Gap) -> Traits:
             / gap.factor("tortuosity_p50", offset=-1)
         )
         ** 0.7,
+        "forking": traits["forking"] + 1.5 * gap.difference("branching_angle"),
         "twigs": traits["twigs"] * (gap.factor("branch_points") / gap.factor("skeleton_length") ** 1.5) ** 3,
     }
 

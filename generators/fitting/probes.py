@@ -105,6 +105,7 @@ def probe(reduced: Reduced) -> dict[str, float]:
         **{name: np.count_nonzero(mask) / area for name, mask in reduced.spots.items()},
         "choroid": reduced.deviation(red - slope * green),
         "striation": _striation(reduced, healthy),
+        "agreement": _agreement(reduced),
         "unlabelled": _unlabelled_lines(reduced, healthy),
     }
 
@@ -120,6 +121,17 @@ def _striation(reduced: Reduced, healthy: Mask) -> float:
     slope = cv2.Sobel(fine, -1, 1, 0)[rows, columns] + 1j * cv2.Sobel(fine, -1, 0, 1)[rows, columns]
     turned = slope * np.conj(course)
     return float(np.median(np.abs(turned.imag)) / max(np.median(np.abs(turned.real)), 1e-9) - 1)
+
+
+def _agreement(reduced: Reduced) -> float:
+    """The best Dice between the labels and a plain top-hat of green, in the labels' own surroundings."""
+    scale = reduced.frame.scale
+    green = cv2.GaussianBlur(np.log(reduced.image[..., 1] + np.float32(_DARKEST)), (0, 0), 0.015 * scale)
+    side = 2 * round(0.1 * scale) + 1
+    darkness = cv2.morphologyEx(green, cv2.MORPH_BLACKHAT, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
+    near = widen(reduced.vessels, 0.08 * scale) & ~widen(~reduced.fov, 0.15 * scale)
+    found = reduced.vessels[near][np.argsort(-darkness[near])].cumsum()
+    return float((2 * found / (found[-1] + np.arange(1, len(found) + 1))).max())
 
 
 def _unlabelled_lines(reduced: Reduced, healthy: Mask) -> float:

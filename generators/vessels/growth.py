@@ -9,7 +9,7 @@ from fundusbench.core.case import Floats, Mask
 from fundusbench.core.kernels import njit
 from fundusbench.generators.fibres import closed, fibre_direction
 from fundusbench.generators.frame import Places, View
-from fundusbench.generators.traits import FOVEA_DISTANCE
+from fundusbench.generators.traits import FOVEA_DISTANCE, Traits
 from fundusbench.generators.vessels.tree import Indices, step_lengths
 
 STEP = 0.14  # mm between points
@@ -21,7 +21,7 @@ _CANDIDATES = 7
 _CAPACITY = 40_000
 
 
-def grow(view: View, length: float, twigs: float, rng: np.random.Generator) -> tuple[Places, Indices, Mask]:
+def grow(view: View, length: float, traits: Traits, rng: np.random.Generator) -> tuple[Places, Indices, Mask]:
     """Places, parents and which are veins, with `length` mm of vessel inside `view`."""
     places, parents, veins = _trunks(rng)
     draws = rng.random((int(600 + 11 * length), _CANDIDATES + 1, 2))
@@ -49,7 +49,7 @@ def grow(view: View, length: float, twigs: float, rng: np.random.Generator) -> t
         draws[:, 0, 1].copy(),
         in_view,
         missing,
-        0.4 / twigs,
+        0.4 / traits["twigs"], np.radians(traits["forking"]),
     )
 
 
@@ -133,16 +133,14 @@ def _best_fork(
     forks: Indices,
     target: complex,
     course: complex,
-    gap: float,
-    toll: float,
-) -> int:
+    gap: float, toll: float, angle: float) -> int:
     """The point from which a branch reaches the target most naturally, or −1.
 
     A new fork pays `toll`, and carrying on from a tip does not.
     """
     # Long branches leave at a sharp angle and keep to the fibres; twigs leave almost square.
     is_long = min(gap / 2.0, 1.0)
-    preferred = np.cos(np.radians(69 - 35 * is_long))
+    preferred = np.cos(angle * (1 - 0.5 * is_long))
     best, least = -1, (5 + toll) * gap
     for i in range(count):
         dx, dy = target.real - x[i], target.imag - y[i]
@@ -171,6 +169,7 @@ def _branch(
     in_view: Mask,
     missing: float,
     toll: float,
+    forking: float,
 ) -> tuple[Places, Indices, Mask]:
     places, parents, veins = (
         np.zeros(_CAPACITY, np.complex128),
@@ -218,9 +217,7 @@ def _branch(
             forks[kind],
             target,
             courses[attempt, chosen],
-            gap,
-            toll,
-        )
+            gap, toll, forking)
         if fork < 0:
             continue
 

@@ -52,11 +52,11 @@ def shape(
 
     strands = Strands(places, parents, widths, rng)
     amplitude = (
-        winding * traits["tortuosity"] * np.exp(traits["tortuosity_spread"] * strands.level().clip(-2, 2))
+        winding * traits["tortuosity"] * np.exp(traits["tortuosity_spread"] * strands.level().clip(-2.5, 2.5))
     )
     places = _wind(places, parents, widths, strands, amplitude)
     widths = widths * np.exp(0.05 * strands.wave(0.9) + 0.03 * strands.wave(0.3))
-    softness = np.interp(widths, (0.03, 0.08), (traits["softness"], 0.004)) * np.exp(0.4 * strands.wave(3.0))
+    softness = np.interp(widths, (0.03, 0.08), (traits["softness"], 0.004)) * np.exp(0.25 * strands.wave(3.0))
     softness += 0.012 * on_disc(places)
     tree = Tree(places, parents, veins, widths, np.zeros(len(places)), softness)
 
@@ -96,7 +96,7 @@ def _calibre(places: Places, parents: Indices, veins: Mask, traits: Traits, view
         size[view.contains(places)], [0, *thinner + (1 - thinner) * np.array(WIDTH_QUANTILES)]
     )
     wanted = np.log(np.maximum.accumulate(true_widths(traits["widths"], traits)))
-    return np.exp(np.interp(size, [*known, known[-1] + 1], [wanted[0] - 0.15, *wanted, wanted[-1] + 0.3]))
+    return np.exp(np.interp(size, [*known, known[-1] + 1], [wanted[0] - 0.15, *wanted, wanted[-1] + 0.2]))
 
 
 def _main_children(parents: Indices, widths: Floats) -> Indices:

@@ -16,7 +16,7 @@ from fundusbench.generators.vessels.growth import grow
 from fundusbench.generators.vessels.shaping import capped_widths, on_disc, shape
 from fundusbench.generators.vessels.tree import Tree, gather_downstream
 
-_ARTERY_REFLEX, _VEIN_REFLEX = 0.42, 0.14  # before the optics blur them to about 19% and 6%
+_ARTERY_REFLEX, _VEIN_REFLEX = 0.36, 0.2  # depth lost on the centre line, before the optics blur it
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Vessels(Stage):
             tree = borrow_tree(eye, view, self.root, growing)
         else:
             length = drawn["density"] * traits["length"] / (1 - min(traits["missed"], 0.6)) * view.area()
-            course = grow(view, length, traits["twigs"], growing)
+            course = grow(view, length, traits, growing)
             tree = shape(*course, traits, view, drawn["tortuosity"] * (1 + pressure), shaping)
             tree = replace(tree, widths=capped_widths(tree) * np.where(tree.veins, 1, 1 - 0.4 * pressure))
         return {
@@ -66,7 +66,7 @@ class Vessels(Stage):
         tree = tree.select(gather_downstream(near.astype(float), tree.parents, True) > 0)
         tree = replace(tree, contrast=np.minimum(tree.contrast * drawn["contrast"], 0.95))
         reflex = np.where(tree.veins, _VEIN_REFLEX, _ARTERY_REFLEX) * np.interp(
-            tree.widths, (0.04, 0.085), (0, 1)
+            tree.widths, (0.045, 0.08), (0, 1)
         )
         resolved = np.minimum(1, tree.widths * frame.scale / 5) * (1 - 0.6 * on_disc(tree.places))
         raster.shade(
