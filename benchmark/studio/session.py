@@ -1,6 +1,7 @@
 """All that the studio remembers. It outlives the page, so reloading loses nothing."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from fundusbench.benchmark.config.overrides import Typed
@@ -58,8 +59,11 @@ class Session:
 
     @property
     def atlas(self) -> Atlas | None:
+        """None if the generator has none, or if its file has gone, which rendering will report."""
         generator = self.settings.config.generator
-        return open_atlas(generator.atlas_path) if isinstance(generator, Phantom) else None
+        with suppress(InputError):
+            return open_atlas(generator.atlas_path) if isinstance(generator, Phantom) else None
+        return None
 
     @property
     def weights(self) -> list[float] | None:

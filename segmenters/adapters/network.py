@@ -70,7 +70,7 @@ class Network(Segmenter):
         size = self._input_size(photo) or (None if tile else fixed)
         image = resize(photo.image, size or photo.fov.shape)
         planes = image @ (COLOURS[self.colours].T * self.scale / 255).astype(np.float32)
-        planes = (planes - np.float32(self.mean)) / np.float32(self.std)
+        planes = (planes - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)
         planes = planes.transpose(2, 0, 1)
         score = partial(self._score, forward)
         if window := fixed or tile:

@@ -87,7 +87,8 @@ class Onnx(Network):
     def _forward(self, batch: Floats) -> Floats:
         session, taken = self._loaded
         batch = batch.transpose(0, 2, 3, 1) if taken.channels_last else batch
-        fed = (batch.round() if taken.kind is np.uint8 else batch).astype(taken.kind).repeat(taken.batch, 0)
+        batch = batch.round() if taken.kind is np.uint8 else batch
+        fed: NDArray[Any] = batch.astype(taken.kind).repeat(taken.batch, 0)
         output = session.run([self.output or session.get_outputs()[0].name], {taken.name: fed})[0][:1]
         classes_last = output.ndim == 4 and output.shape[3] < output.shape[1] and taken.channels_last
         return output.transpose(0, 3, 1, 2) if classes_last else output

@@ -48,7 +48,11 @@ def check_plugin(plugin: str, settings: Mapping[str, Mapping[str, Any]] | None =
     own = [(kind, offer) for kind, offer in offered if offer.plugin == plugin]
     installed = ", ".join(sorted({offer.plugin for _, offer in offered}))
     _require(own, f"No installed plugin named {plugin!r} offers anything. Installed: {installed}.")
-    checks = {"generator": check_generator, "dataset": check_dataset, "segmenter": check_segmenter}
+    checks: dict[str, Any] = {
+        "generator": check_generator,
+        "dataset": check_dataset,
+        "segmenter": check_segmenter,
+    }
     for kind, offer in own:
         try:
             if kind == "metric":
@@ -153,7 +157,7 @@ def check_dataset(dataset: Dataset) -> None:
 
 def _check_config(part: Any, role: type) -> None:
     _require(isinstance(part, role), f"{type(part).__name__} must subclass {role.__name__}.")
-    keys = {field.name: field for field in dataclasses.fields(part) if field.init}  # type: ignore[arg-type]
+    keys = {field.name: field for field in dataclasses.fields(part) if field.init}
     stray = [name for name, value in vars(type(part)).items() if isinstance(value, dataclasses.Field)]
     _require(not stray, f"{type(part).__name__} needs the @dataclass decorator.")
     for name, field in keys.items():

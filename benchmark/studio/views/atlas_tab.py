@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
 
 from nicegui import ui
 
@@ -49,7 +48,7 @@ class AtlasTab:
 
     def sync(self) -> None:
         if (atlas := self._session.atlas) is None:
-            self._about.text = "This generator has no atlas."
+            self._about.text = "No atlas."
             return
         path = self._session.settings.typed.get("generator.atlas")
         facts = [path or "Built in", f"{len(atlas)} images of {atlas.size[0]} × {atlas.size[1]} pixels"]
@@ -61,7 +60,8 @@ class AtlasTab:
     def _add_choice(self) -> None:
         heading("In use")
         self._about = note().classes("about")
-        path = text_field("Atlas file").on("keydown.enter", lambda: self._use(path.value.strip()), [])
+        path = text_field("Atlas file")
+        path.on("keydown.enter", lambda: self._use(path.value.strip()), [])
         with ui.row().classes("line"):
             quiet_button("Open this atlas", lambda: self._use(path.value.strip()))
             quiet_button("Use the built-in one", lambda: self._use(None))
@@ -133,12 +133,11 @@ class AtlasTab:
                 self._session.use_atlas(atlas)
 
     async def _draw_maps(self) -> None:
-        wanted = self._session.atlas, self._session.weights
-        if wanted[0] and wanted != self._drawn:
-            self._drawn = wanted
-            for element, picture in zip(
-                self._pictures, await asyncio.to_thread(partial(_maps, *wanted)), strict=True
-            ):
+        atlas, weights = self._session.atlas, self._session.weights
+        if atlas and (atlas, weights) != self._drawn:
+            self._drawn = atlas, weights
+            pictures = await asyncio.to_thread(_maps, atlas, weights)
+            for element, picture in zip(self._pictures, pictures, strict=True):
                 element.props["src"] = data_url(picture)
 
 

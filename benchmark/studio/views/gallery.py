@@ -42,7 +42,7 @@ class Gallery:
                 "dense max-pages=7 active-text-color=black"
             )
         self._cards = ui.element().classes("cards")
-        ui.timer(0.5, lambda: self._shown and self.sync())  # Images arrive while a folder is being read.
+        ui.timer(0.5, self._follow_album)
 
     def sync(self) -> None:
         if (atlas := self._session.atlas) is None:
@@ -67,6 +67,11 @@ class Gallery:
         weights = self._weights()
         for row, slider in self._sliders.items():
             slider.value = min(weights[row], slider.max)
+
+    def _follow_album(self) -> None:
+        """Images arrive while a folder is being read."""
+        if self._shown:
+            self.sync()
 
     def _add_card(self, atlas: Atlas, entry: Entry | None, number: int) -> None:
         rows = {fingerprint: row for row, fingerprint in enumerate(atlas.seen[: len(atlas)])}

@@ -73,7 +73,9 @@ class KnobRow:
             force: Also overwrite what the user is typing.
         """
         value = value_of(settings.config, self.key)
-        shown = value if isinstance(value, int | float) else drawn.get(self.key.removeprefix("generator."))
+        shown: Any = (
+            value if isinstance(value, int | float) else drawn.get(self.key.removeprefix("generator."))
+        )
         is_number = isinstance(shown, int | float)
         self._syncing = True
         self._row.classes(**{"add" if self.key in settings.typed else "remove": "set"})
@@ -113,5 +115,6 @@ class KnobRow:
 
 
 def _explain(key: str, meaning: Knob) -> str:
-    span = " {:g} to {:g} {}".format(*meaning.bounds, meaning.unit).rstrip() + "." if meaning.bounds else ""
+    bounds = meaning.bounds
+    span = f" {bounds[0]:g} to {bounds[1]:g} {meaning.unit}".rstrip() + "." if bounds else ""
     return f"{key}: {meaning.help}{span}" + (" [low,high] draws one per phantom." if meaning.drawn else "")

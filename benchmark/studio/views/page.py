@@ -31,9 +31,10 @@ class Page:
         ui.add_head_html(Path(__file__).with_name("head.html").read_text("utf-8"))
         with ui.row(wrap=False).classes("top"):
             ui.label("fundusbench studio").classes("brand")
-            with ui.tabs(value=PHANTOM).props("dense no-caps indicator-color=primary") as self._tabs:
+            with ui.tabs().props("dense no-caps indicator-color=primary") as self._tabs:
                 for name in TABS:
                     ui.tab(name)
+            self._tabs.value = PHANTOM
         self._banner = banner = Banner()
         with ui.row(wrap=False).classes("body") as self._atlas_body:
             self._atlas = AtlasTab(session, banner, lambda: self._tabs.set_value(PHANTOM))

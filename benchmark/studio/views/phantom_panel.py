@@ -64,7 +64,7 @@ class PhantomPanel:
 
     def _add_fold(self, slot: str, part: Any, choices: list[str]) -> None:
         key = f"generator.{slot}"
-        fold = ui.expansion(value=slot in self._open).props("dense duration=100").classes("fold")
+        fold = ui.expansion(value=slot in self._open).props("dense :duration=100").classes("fold")
         fold.on_value_change(lambda event: (self._open.add if event.value else self._open.discard)(slot))
         with fold.add_slot("header"):
             ui.label(slot.capitalize()).classes("title grow")

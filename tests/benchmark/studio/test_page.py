@@ -1,12 +1,14 @@
 """The studio as its user meets it: one real server, and headless Chromium."""
 
 import csv
+import os
 import shlex
 import shutil
 import subprocess
 import sys
 from contextlib import closing
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import cv2
@@ -38,6 +40,11 @@ def segment(image, fov):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studio")
     (folder / "mine.py").write_text(MINE)
+    # The example plugin, as little installed as its entry point needs.
+    shutil.copytree(Path(__file__).parents[3] / "examples" / "plugin", folder / "site")
+    (record := folder / "site" / "example-0.dist-info").mkdir()
+    (record / "METADATA").write_text("Name: example\nVersion: 0\n")
+    (record / "entry_points.txt").write_text("[fundusbench]\nexample = fundusbench_example\n")
     for index in range(2):
         write_png(
             folder / "my clinic" / "images" / f"<i>eye{index}.png", Phantom(width=400).make(5, index).image
@@ -56,7 +63,8 @@ def server(folder):
     ]
     store = f"tracking.uri=sqlite:///{folder}/mlflow.db"
     command = [sys.executable, "-m", "fundusbench", "studio", store, *words]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    environment = {**os.environ, "PYTHONPATH": str(folder / "site")}
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
             process.url = process.stdout.readline().split()[-1]
             yield process
@@ -75,7 +83,8 @@ def browser_page(server):
         )
         page.set_default_timeout(PATIENCE)
         page.emulate_media(reduced_motion="reduce")
-        page.requested = []
+        page.requested, page.errors = [], []
+        page.on("pageerror", lambda error: page.errors.append(error))
         page.on("request", lambda request: page.requested.append(request.url))
         page.goto(server.url)
         yield page
@@ -89,7 +98,8 @@ def page(browser_page):
     expect(browser_page.locator(".command")).not_to_contain_text("generator.width")
     type_in(browser_page, "generator.width", "400")
     expect(browser_page.get_by_text("400 × 267 pixels")).to_be_visible()
-    return browser_page
+    yield browser_page
+    assert not browser_page.errors
 
 
 def show(page, tab):
@@ -161,6 +171,15 @@ def test_an_early_stage_stays_when_a_later_one_is_redrawn(page):
     assert np.array_equal(*changed_by(page, lambda: press(page, "Redraw the vessels")))
     assert not np.array_equal(*changed_by(page, lambda: press(page, "Redraw the background")))
     press(page, "Camera")
+
+
+def test_a_plugins_stage_brings_its_own_knobs(page):
+    page.locator(".fold .title", has_text="Extra").click()
+    page.get_by_label("extra stage").click()
+    page.get_by_role("option", name="dust").click()
+    expect(page.locator('[data-key="generator.extra.specks"] .q-slider')).to_be_visible()
+    before, after = changed_by(page, lambda: type_in(page, "generator.extra.specks", "90"))
+    assert after.sum() < before.sum()
 
 
 def test_mistakes_get_a_message_and_lose_no_setting(page):
