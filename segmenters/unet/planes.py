@@ -29,8 +29,9 @@ def contrast_planes(image: Image, scale: Scale) -> Floats:
     green, level = _contrast(extend_border(working[..., 1], scale.fov, trim), inner)
     red, _ = _contrast(extend_border(working[..., 0], scale.fov, trim), inner)
     planes = cv2.merge([green, red])
-    # Extending the border draws streaks, which would pass for vessels.
+    # Extending the border draws streaks, which would pass for vessels: they are blurred, and then fade out.
     np.copyto(planes, cv2.blur(planes, (trim | 1, trim | 1)), where=~inner[..., None])
+    planes *= np.minimum(2 * cv2.GaussianBlur(scale.fov.astype(np.float32), (0, 0), 4), 1)[..., None]
     return np.dstack([planes / _typical_contrast(green, inner)[..., None], level])
 
 
