@@ -14,6 +14,7 @@ from types import ModuleType
 from fundusbench.benchmark.config.composition import compose_plan
 from fundusbench.benchmark.config.overrides import suggest
 from fundusbench.benchmark.config.reference import format_keys, summary_line
+from fundusbench.benchmark.console import outlive_readers
 from fundusbench.benchmark.engines.errors import CallFailed
 from fundusbench.core.errors import InputError
 
@@ -36,12 +37,11 @@ def main(words: Sequence[str] | None = None) -> int:
     """Run a command line. The status is 1 if cases failed, 2 for wrong input and 130 if interrupted."""
     if words is None:
         words = sys.argv[1:]
+        outlive_readers()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         atexit.register(gc.freeze)  # Else Python spends half a second tidying what is about to go anyway.
     try:
         return _dispatch(list(words)) or 0
-    except BrokenPipeError:
-        return 0  # The reader, such as `head`, has seen enough.
     except (InputError, OSError) as error:
         print(f"fundusbench: {error}", file=sys.stderr)
         return _BAD_INPUT

@@ -1,5 +1,6 @@
 """What a command shows in the terminal: progress, tables and warnings."""
 
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,24 @@ from typing import Any
 from fundusbench.benchmark.tables import Rows, as_records, format_cell
 
 Track = Callable[[Iterable[Any], str, int | None], Iterator[Any]]
+
+
+class _Pipe(io.FileIO):
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except BrokenPipeError:
+            return len(content)
+
+
+def outlive_readers() -> None:
+    """Let a command finish and log its run though its reader, such as `head`, has left."""
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is getattr(sys, f"__{name}__") and stream and not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            setattr(
+                sys, name, io.TextIOWrapper(pipe, stream.encoding, "backslashreplace", line_buffering=True)
+            )
 
 
 def warn(message: str) -> None:

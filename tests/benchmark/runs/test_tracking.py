@@ -26,9 +26,9 @@ def test_commands_started_at_once_share_one_sound_store_though_its_creator_is_ki
     rivals = [desk.start(f"out=rival{number}") for number in range(2)]
     kill_tree(victim.pid)
     victim.communicate()
-    for rival in rivals:
-        assert "MLflow:  run" in rival.communicate()[0]
-        assert rival.returncode == 0
+    rivals[0].stdout.close()  # As `| head` does, which must not keep it from logging.
+    assert "MLflow:  run" in rivals[1].communicate()[0]
+    assert [rival.wait() for rival in rivals] == [0, 0]
     with closing(sqlite3.connect("mlflow.db")) as store:
         assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert store.execute("SELECT status FROM runs").fetchall() == [("FINISHED",)] * 2
