@@ -1,9 +1,10 @@
 import json
 import shutil
+from unittest.mock import MagicMock
 
 import pytest
 
-from fundusbench.benchmark import cli
+from fundusbench.benchmark import cli, recording
 from fundusbench.benchmark.config.composition import compose
 from fundusbench.benchmark.realism import entrants
 from fundusbench.benchmark.realism.keys import RealismConfig
@@ -43,11 +44,20 @@ def clinic(tmp_path_factory):
 
 
 @pytest.fixture
-def realism(clinic, tmp_path, tmp_path_factory):
+def logged(monkeypatch):
+    """The runs that would go to MLflow, whose own tests are elsewhere and slow."""
+    entries = []
+    tracker = MagicMock()
+    tracker().__enter__().finish.side_effect = lambda entry, out: entries.append(entry)
+    monkeypatch.setattr(recording, "Tracker", tracker)
+    return entries
+
+
+@pytest.fixture
+def realism(clinic, tmp_path, logged):
     def run(*words, status=0):
-        out = tmp_path / f"out{len(list(tmp_path.glob('out*')))}"
-        tracking = f"tracking.uri=sqlite:///{tmp_path_factory.getbasetemp()}/realism.db"
-        line = ["realism", f"dataset.root={clinic}", "n=3", "workers=1", f"out={out}", tracking, *words]
+        out = tmp_path / f"out{len(logged)}"
+        line = ["realism", f"dataset.root={clinic}", "n=3", "workers=1", f"out={out}", *words]
         assert cli.main(line) == status
         return out, json.loads((out / "realism.json").read_text())
 
@@ -58,7 +68,7 @@ def config_for(clinic, *words):
     return compose(RealismConfig, [f"dataset.root={clinic}", *words])
 
 
-def test_phantoms_against_themselves_differ_in_nothing(realism):
+def test_phantoms_against_themselves_differ_in_nothing(realism, logged):
     out, found = realism("dataset.split=test", "thesis=true")
     assert found["width"] == WIDTH
     assert found["appearance"]["mean_gap"] == pytest.approx(0, abs=1e-6)
@@ -66,6 +76,7 @@ def test_phantoms_against_themselves_differ_in_nothing(realism):
     assert found["detection"]["soares"]["fpr"]["difference"] == pytest.approx(0, abs=1e-9)
     page = (out / "report.html").read_text()
     assert "0.3809" in page and "&lt;b&gt;x" in page and "<b>x" not in page
+    assert logged[0].photos and logged[0].metrics["noise.evar.real"] == found["noise"]["evar"]["real"]
 
 
 def test_a_difference_is_named_and_a_threshold_is_used(realism, capsys):
