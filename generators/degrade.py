@@ -61,7 +61,7 @@ class Degrade:
         return {**drawn, "seed": draw_seed(rng)}
 
     def apply(self, case: Case, seed: int) -> Case:
-        """The case with a degraded picture. It keeps its fingerprint, since weights have still seen that eye."""
+        """The case with a degraded picture. It keeps its fingerprint: weights have still seen that eye."""
         drawn = self.draw_faults(stream(seed, case.id, "degrade"))
         values = {
             f"degrade.{key}": value for key, value in drawn.items() if key != "seed" and getattr(self, key)

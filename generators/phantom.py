@@ -102,7 +102,7 @@ def finish(canvas: Canvas, id: str) -> Case:
     image = (
         canvas.image if canvas.image.dtype == np.uint8 else canvas.image.round().clip(0, 255).astype(np.uint8)
     )
-    radius = float(eye.drawn["disc"].get("radius", eye.traits["disc_radius"]))
+    radius = float(eye.drawn["disc"].get("radius") or eye.traits["disc_radius"])
     landmarks = Landmarks(frame.point(0j), radius * frame.scale, frame.point(FOVEA_DISTANCE))
 
     parameters: dict[str, float | str] = {

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fundusbench.core.case import Floats, Image, Mask
+from fundusbench.core.case import Floats, Mask
 from fundusbench.core.knobs import knob
 from fundusbench.generators.atlas import Atlas
 from fundusbench.generators.frame import Frame, View
@@ -42,7 +43,7 @@ class Canvas:
 
     eye: Eye
     frame: Frame
-    image: Floats | Image
+    image: NDArray[Any]
     masks: dict[str, Mask] = field(default_factory=dict)
     maps: dict[str, Floats] = field(default_factory=dict)
     truth: Record = field(default_factory=dict)

@@ -22,8 +22,9 @@ class Tracing(Stage):
 
     def draw(self, eye: Eye, rng: np.random.Generator) -> Record:
         drawn: Record = {"missed": draw(self.missed, rng), "tremor": draw(self.tremor, rng)}
-        tree: Tree | None = eye.drawn["vessels"].get("tree")
-        if tree is None or eye.drawn["vessels"].get("borrowed"):
+        vessels = eye.drawn["vessels"]
+        tree: Tree | None = vessels.get("tree")
+        if tree is None or vessels.get("borrowed"):
             return drawn
         traits = eye.traits
         strands = Strands(tree.places, tree.parents, tree.widths, rng)
@@ -32,7 +33,9 @@ class Tracing(Stage):
             tree.contrast * tree.widths * np.exp(0.45 * strands.level()), tree.parents, True
         )
         in_view = fitted_view(traits, eye.view.aspect).contains(tree.places)
-        noticed = salience >= np.quantile(salience[in_view], min(drawn["missed"] * traits["missed"], 0.9))
+        noticed = salience >= np.quantile(
+            salience[in_view], min(drawn["missed"] * vessels.get("untraced", traits["missed"]), 0.9)
+        )
 
         # A thin vessel is drawn as one stroke, and a wide one by its edges, which errs more.
         in_place, in_width = np.outer(

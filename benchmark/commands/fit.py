@@ -60,9 +60,7 @@ def main(config: Config) -> None:
         record.notices = [f"{id} was skipped: {reason}" for id, reason in atlas.notes.pop("skipped").items()]
         if modelled := sum(image.model_labelled for image in report.images):
             segmenter = name_of("segmenter", config.segmenter)
-            atlas.notes["labels"] = (
-                f"{modelled} of {len(atlas)} images had no labels; their vessels are model-labelled, by {segmenter}."
-            )
+            atlas.notes["labels"] = f"{modelled} images had no labels, and are model-labelled by {segmenter}."
             record.notices.append(atlas.notes["labels"])
         record.notices += [PIXELS_NOTICE] * config.pixels
         atlas.width, atlas.notes["credit"] = config.width or atlas.width, config.credit

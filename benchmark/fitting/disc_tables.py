@@ -89,7 +89,8 @@ def blue_from_green(discs: list[DiscFit]) -> list[Row]:
             (disc.values[f"green.{name}"], disc.values[f"blue.{name}"])
             for disc in _certain(discs, f"green.{name}", f"blue.{name}")
         ]
-        m, q = np.polyfit(*np.transpose(pairs), 1) if len(pairs) >= _FEWEST else (np.nan, np.nan)
+        green, blue = np.reshape(pairs, (-1, 2)).T
+        m, q = np.polyfit(green, blue, 1) if len(pairs) >= _FEWEST else (np.nan, np.nan)
         rows.append({"parameter": name, "m": m, "q": q, "thesis's m": thesis[0], "thesis's q": thesis[1]})
     return rows
 

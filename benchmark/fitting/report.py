@@ -43,8 +43,9 @@ class FitReport:
     def _eyes(self, atlas: Atlas) -> Iterator[Markup]:
         yield heading("From photograph to phantom")
         yield paragraph(
-            "Left: the disc and fovea by which the eye is registered; correct them with landmarks=. Middle: vessels, "
-            "disc and lesions inpainted. Right: a new eye drawn with this photograph's fitted numbers."
+            "Left: the disc and fovea by which the eye is registered; correct them with landmarks=. Middle: "
+            "vessels, disc and lesions inpainted. Right: a new eye drawn with this photograph's fitted "
+            "numbers."
         )
         figures = []
         for row, image in enumerate(self.images[:_MOST_SHOWN]):
@@ -74,9 +75,10 @@ class FitReport:
             yield paragraph("No disc is in view, so phantoms take theirs from the literature.")
             return
         yield paragraph(
-            "Equations 3.11 and 3.12 of Fiorini's thesis, plus a quadratic for uneven light, by least squares with "
-            "vessels at weight 0. Lengths are in pixels; the thesis's figures are for HRF. Tables 3.6 and 3.7 leave "
-            "out unreliable fits, and estimates whose coefficient of variation (CV) is above 10%."
+            "Equations 3.11 and 3.12 of Fiorini's thesis, plus a quadratic for uneven light, by least "
+            "squares with vessels at weight 0. Lengths are in pixels; the thesis's figures are for HRF. "
+            "Tables 3.6 and 3.7 leave out unreliable fits, and estimates whose coefficient of variation "
+            "(CV) is above 10%."
         )
         yield table(disc_tables.estimates(discs), "Table 3.4: estimates and their uncertainty")
         means = [
@@ -109,8 +111,9 @@ class FitReport:
                 rows.append({"measure": measure.label, **figures, "unit": measure.unit})
         yield heading("Calibration")
         yield paragraph(
-            "The numbers of each eye were changed until its phantoms measured like its photograph. This shows how "
-            "close the last round came; `fundusbench realism` tests the atlas on other photographs."
+            "The numbers of each eye were changed until its phantoms measured like its photograph. This "
+            "shows how close the last round came; `fundusbench realism` tests the atlas on other "
+            "photographs."
         )
         yield folded("Morphology, contrast, colour and texture", table(rows))
 
@@ -130,8 +133,9 @@ def _tiles(atlas: Atlas) -> Iterator[Markup]:
     source = "the photographs" if atlas.pixels else "scikit-image's CC0 photograph"
     yield heading("Correspondence map and tiles")
     yield paragraph(
-        f"{len(tiles['colours'])} vessel-free tiles from {source}, in {len(tiles['centroids'])} clusters, the number "
-        f"with the least AIC. Thresholds: σ1 = {tiles['thresholds'][0]:.1f}, σ2 = {tiles['thresholds'][1]:.3f}."
+        f"{len(tiles['colours'])} vessel-free tiles from {source}, in {len(tiles['centroids'])} clusters, "
+        f"the number with the least AIC. Thresholds: σ1 = {tiles['thresholds'][0]:.1f}, σ2 = "
+        f"{tiles['thresholds'][1]:.3f}."
     )
     yield gallery(
         [

@@ -40,7 +40,7 @@ def choroid(frame: Frame, rng: np.random.Generator) -> Floats:
 
 
 def nerve_fibres(frame: Frame, striation: float, sheen: float, rng: np.random.Generator) -> Floats:
-    """Fine streaks along the fibres, and the glossy patches of a young eye on its arcades and round its macula."""
+    """Fine streaks along the fibres, and a young eye's glossy patches on the arcades and round the macula."""
     coarse = frame.with_cell(0.06)
     places = coarse.places()
     coordinates = opened(places)

@@ -1,5 +1,7 @@
 """Fiorini's tiling: image quilting (Efros and Freeman 2001) guided by a correspondence map."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +33,7 @@ def quilt(
 @njit(cache=True, fastmath=True, inline="always", error_model="numpy")
 def colour_error(r1: float, g1: float, b1: float, r2: float, g2: float, b2: float) -> float:
     """Guobing's 1 − nγ (equation 3.8). With n over the larger amplitude, the roots cancel."""
-    larger = max(r1 * r1 + g1 * g1 + b1 * b1, r2 * r2 + g2 * g2 + b2 * b2, np.float32(1e-6))
+    larger: Any = max(r1 * r1 + g1 * g1 + b1 * b1, r2 * r2 + g2 * g2 + b2 * b2, np.float32(1e-6))
     return np.float32(1) - (r1 * r2 + g1 * g2 + b1 * b2) / larger
 
 

@@ -69,8 +69,8 @@ class Background(Stage):
             weights = np.array(self.weights, float)
             if len(weights) != len(eye.atlas) or weights.min() < 0 or not weights.any():
                 raise InputError(
-                    f"generator.background.weights is {self.weights}; expected {len(eye.atlas)} numbers, one per "
-                    "image of the atlas, none negative and not all 0."
+                    f"generator.background.weights is {self.weights}; expected {len(eye.atlas)} numbers, one "
+                    "per image of the atlas, none negative and not all 0."
                 )
         return {**drawn, "weights": None if weights is None else (weights / weights.sum()).tolist()}
 

@@ -1,7 +1,7 @@
 """Analysis by synthesis: change an eye's traits until its phantoms measure as the photograph does.
 
 Blur, noise, pixels and the labels' style bias every measure. Here the phantom is measured with the same
-biases, through its simulated tracing, so the traits themselves come out free of them. No segmenter takes part.
+biases, through its simulated tracing, so the traits come out free of them. No segmenter takes part.
 """
 
 from dataclasses import replace
@@ -46,14 +46,14 @@ _LIMITS = {
     "length": (0.2, 8),
     "widths": (0.006, 0.4),
     "tortuosity": (0.2, 4),
-    "twigs": (0.15, 4),
+    "twigs": (0.2, 4),
     "contrast": (0.02, 0.8),
     "tint": (-0.2, 1.2),
     "reflex": (0.1, 2),
     "contrast_spread": (0.05, 0.6),
     "contrast_falloff": (-1, 2),
     "texture": (2e-4, 0.2),
-    "patchiness": (0.05, 0.7),
+    "patchiness": (0.05, 0.55),
     "choroid": (0.001, 0.15),
     "striation": (0.002, 0.1),
     "sheen": (0.003, 0.16),

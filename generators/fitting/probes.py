@@ -79,7 +79,7 @@ class Reduced:
         return widen(np.any(list(self.spots.values()), axis=0), 0.1 * self.frame.scale)
 
     def _round_spots(self, sigma: float, least: float) -> tuple[Mask, Mask]:
-        """Dark and bright ones. Both curvatures must be high, which sets them apart from vessels and sheen."""
+        """Dark and bright ones. Both curvatures must be high, unlike those of vessels and sheen."""
         pixels = sigma * self.frame.scale
         smooth = cv2.GaussianBlur(self.green, (0, 0), pixels)
         xx, xy, yy = (cv2.Sobel(smooth, -1, order, 2 - order, scale=pixels**2 / 4) for order in (2, 1, 0))
@@ -128,7 +128,9 @@ def _agreement(reduced: Reduced) -> float:
     scale = reduced.frame.scale
     green = cv2.GaussianBlur(np.log(reduced.image[..., 1] + np.float32(_DARKEST)), (0, 0), 0.015 * scale)
     side = 2 * round(0.1 * scale) + 1
-    darkness = cv2.morphologyEx(green, cv2.MORPH_BLACKHAT, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
+    darkness = cv2.morphologyEx(
+        green, cv2.MORPH_BLACKHAT, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    )
     near = widen(reduced.vessels, 0.08 * scale) & ~widen(~reduced.fov, 0.15 * scale)
     found = reduced.vessels[near][np.argsort(-darkness[near])].cumsum()
     return float((2 * found / (found[-1] + np.arange(1, len(found) + 1))).max())

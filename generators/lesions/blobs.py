@@ -22,7 +22,7 @@ def blobs(
     elongation: ArrayLike = 1.2,
     angle: ArrayLike | None = None,
 ) -> Floats:
-    """A table of blobs in the shape of `places`, whose first axis counts lesions and any second their parts."""
+    """A table of blobs in the shape of `places`, whose axes count lesions and then their parts."""
     turn, phase = rng.uniform(0, 100, (2, *places.shape))
     columns = [
         places.real,

@@ -27,8 +27,9 @@ def borrow_tree(eye: Eye, view: View, root: str | None, rng: np.random.Generator
         points = eye.atlas.pixels[f"vessels_{eye.row}"].astype(float)
     else:
         raise InputError(
-            "Borrowed vessels, as in generator=fiorini, need real masks, and this atlas has none. Name an atlas "
-            "fitted with pixels=true in generator.atlas, or a folder of masks in generator.vessels.root."
+            "Borrowed vessels, as in generator=fiorini, need real masks, and this atlas has none. Name an "
+            "atlas fitted with pixels=true in generator.atlas, or a folder of masks in "
+            "generator.vessels.root."
         )
     x, y, widths, is_first = points.T
     parents = np.arange(len(x)) - (is_first == 0)

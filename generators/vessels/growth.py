@@ -33,7 +33,7 @@ def grow(view: View, length: float, traits: Traits, rng: np.random.Generator) ->
         1j * np.angle(fibre_direction(targets) * (1 - macular) + 1.5 * macular * to_fovea / np.abs(to_fovea))
     )
     need = (
-        (1 + 0.55 * macular) * (np.abs(to_fovea) > AVASCULAR + 0.1) * np.exp(-((np.abs(to_fovea) / 15) ** 2))
+        (1 + 0.9 * macular) * (np.abs(to_fovea) > AVASCULAR + 0.1) * np.exp(-((np.abs(to_fovea) / 15) ** 2))
     )
     tried = 1 + (_CANDIDATES * draws[:, 0, 0] ** 0.45).astype(np.int64).clip(0, _CANDIDATES - 1)
     in_view = view.contains(targets)
@@ -49,7 +49,8 @@ def grow(view: View, length: float, traits: Traits, rng: np.random.Generator) ->
         draws[:, 0, 1].copy(),
         in_view,
         missing,
-        0.4 / traits["twigs"], np.radians(traits["forking"]),
+        0.4 / traits["twigs"],
+        np.radians(traits["forking"]),
     )
 
 
@@ -133,7 +134,10 @@ def _best_fork(
     forks: Indices,
     target: complex,
     course: complex,
-    gap: float, toll: float, angle: float) -> int:
+    gap: float,
+    toll: float,
+    angle: float,
+) -> int:
     """The point from which a branch reaches the target most naturally, or −1.
 
     A new fork pays `toll`, and carrying on from a tip does not.
@@ -217,7 +221,10 @@ def _branch(
             forks[kind],
             target,
             courses[attempt, chosen],
-            gap, toll, forking)
+            gap,
+            toll,
+            forking,
+        )
         if fork < 0:
             continue
 

@@ -89,7 +89,7 @@ def on_disc(places: Places) -> Floats:
 def _calibre(places: Places, parents: Indices, veins: Mask, traits: Traits, view: View) -> Floats:
     """Width from the length that each point feeds, bent monotonically onto the atlas's quantiles."""
     flow = 0.5 + gather_downstream(step_lengths(places, parents), parents)
-    size = np.where(veins, np.log(flow) / _VEIN_EXPONENT - 0.2, np.log(flow) / _ARTERY_EXPONENT)
+    size = np.where(veins, np.log(flow) / _VEIN_EXPONENT - 0.38, np.log(flow) / _ARTERY_EXPONENT)
     # The quantiles are those of traced vessels, and the ones that a tracing misses are mostly thinner still.
     thinner = min(0.7 * traits["missed"], 0.5)
     known = np.quantile(

@@ -14,7 +14,7 @@ from fundusbench.generators.vessels.borrowed import borrow_tree, hash_masks
 from fundusbench.generators.vessels.graph import describe
 from fundusbench.generators.vessels.growth import grow
 from fundusbench.generators.vessels.shaping import capped_widths, on_disc, shape
-from fundusbench.generators.vessels.tree import Tree, gather_downstream
+from fundusbench.generators.vessels.tree import Tree, gather_downstream, step_lengths
 
 _ARTERY_REFLEX, _VEIN_REFLEX = 0.36, 0.2  # depth lost on the centre line, before the optics blur it
 
@@ -50,9 +50,20 @@ class Vessels(Stage):
         if self._borrows:
             tree = borrow_tree(eye, view, self.root, growing)
         else:
-            length = drawn["density"] * traits["length"] / (1 - min(traits["missed"], 0.6)) * view.area()
-            course = grow(view, length, traits, growing)
-            tree = shape(*course, traits, view, drawn["tortuosity"] * (1 + pressure), shaping)
+            traced = drawn["density"] * traits["length"] * view.area()
+            places, parents, veins = grow(view, traced / (1 - min(traits["missed"], 0.6)), traits, growing)
+            # In a very hazy eye the trunks alone are longer than all that was traced, so more goes untraced.
+            grown = step_lengths(places, parents)[view.contains(places)].sum()
+            drawn["untraced"] = max(float(traits["missed"]), 0.9 - traced / grown)
+            tree = shape(
+                places,
+                parents,
+                veins,
+                traits | {"missed": drawn["untraced"]},
+                view,
+                drawn["tortuosity"] * (1 + pressure),
+                shaping,
+            )
             tree = replace(tree, widths=capped_widths(tree) * np.where(tree.veins, 1, 1 - 0.4 * pressure))
         return {
             **drawn,

@@ -59,7 +59,7 @@ def test_by_default_an_atlas_holds_no_pixel_of_its_source_and_skips_what_is_unus
 
 
 def test_an_image_without_a_disc_is_fitted():
-    case = Phantom(width=400, view=Aim(field=25, disc_x=0.0, side="right")).make(0, 0)
+    case = Phantom(width=400, view=Aim(field=25, disc_x=0.0, disc_y=0.0)).make(0, 0)
     assert not case.masks["disc"].any()
     atlas = fit_atlas(Listed([case]), Fitting(rounds=2))
     assert all(np.isfinite(values).all() for values in atlas.traits.values())

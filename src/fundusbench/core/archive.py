@@ -41,7 +41,7 @@ def load_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], A
     if not path.is_file():
         raise InputError(f"There is no {kind} file at {path}.")
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as members:
+        with np.lib.npyio.NpzFile(path, allow_pickle=False) as members:  # type: ignore[arg-type]
             arrays = dict(members)
         header = json.loads(arrays.pop("header").tobytes())
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
