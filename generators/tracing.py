@@ -9,7 +9,7 @@ from fundusbench.generators.aim import fitted_view
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, multiple
 from fundusbench.generators.traits import traced_widths
 from fundusbench.generators.vessels import raster
-from fundusbench.generators.vessels.shaping import Strands
+from fundusbench.generators.vessels.strands import Strands
 from fundusbench.generators.vessels.tree import Tree, gather_downstream
 
 
@@ -24,7 +24,7 @@ class Tracing(Stage):
         drawn: Record = {"missed": draw(self.missed, rng), "tremor": draw(self.tremor, rng)}
         vessels = eye.drawn["vessels"]
         tree: Tree | None = vessels.get("tree")
-        if tree is None or vessels.get("borrowed"):
+        if tree is None:
             return drawn
         traits = eye.traits
         strands = Strands(tree.places, tree.parents, tree.widths, rng)

@@ -51,7 +51,8 @@ class Background(Stage):
     fibres: Drawn = multiple("Sheen and striation of the nerve fibres.", 8, (0, 3))
     macula: Drawn = multiple("Darkness of the macula.", 3, None)
     reflex: Drawn = knob(None, "Brightness of the foveal reflex.", unit="share", bounds=(0, 1), drawn=True)
-    thesis: bool = knob(False, "Quilt once, at the pixel's scale, over a weighted average of backgrounds.")
+    one_scale: bool = knob(False, "Quilt only at the pixel's scale, as the thesis does; too smooth.")
+    average: bool = knob(False, "Take a weighted average of the atlas's backgrounds, as the thesis does.")
     weights: list[float] | None = knob(
         None, "A weight per atlas image for that average; default: 0.1, 1.5 or 3."
     )
@@ -64,7 +65,7 @@ class Background(Stage):
         }
         drawn["reflex"] = draw(self.reflex, rng, max(0.0, rng.normal(0, 0.12)))
         drawn["seed"] = draw_seed(rng)
-        weights = rng.choice(_THESIS_WEIGHTS, len(eye.atlas)) if self.thesis else None
+        weights = rng.choice(_THESIS_WEIGHTS, len(eye.atlas)) if self.average else None
         if self.weights is not None:
             weights = np.array(self.weights, float)
             if len(weights) != len(eye.atlas) or weights.min() < 0 or not weights.any():
@@ -77,7 +78,7 @@ class Background(Stage):
     def render(self, drawn: Record, canvas: Canvas) -> None:
         eye, frame = canvas.eye, canvas.frame
         log_map = self.correspondence_map(drawn, eye, frame)
-        if self.thesis:
+        if self.one_scale:
             dictionary = dictionary_of(eye.atlas)
             guide = np.maximum(cv2.exp(log_map) - PEDESTAL, 1)
             texture = quilt(dictionary, guide, frame.shape, stream(drawn["seed"], "quilt"))

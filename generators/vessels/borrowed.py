@@ -14,7 +14,9 @@ from fundusbench.core.roles import hash_file
 from fundusbench.core.skeleton import split_segments, thin
 from fundusbench.generators.frame import Frame, View
 from fundusbench.generators.stage import Eye
-from fundusbench.generators.vessels.shaping import typical_contrast
+from fundusbench.generators.traits import true_widths
+from fundusbench.generators.vessels.shaping import FAINTEST, with_shade
+from fundusbench.generators.vessels.strands import Strands
 from fundusbench.generators.vessels.tree import Tree
 
 
@@ -33,10 +35,11 @@ def borrow_tree(eye: Eye, view: View, root: str | None, rng: np.random.Generator
         )
     x, y, widths, is_first = points.T
     parents = np.arange(len(x)) - (is_first == 0)
-    blank = np.zeros(len(x))
-    tree = Tree(x + 1j * y, parents, blank > 0, widths, blank, blank + 0.004)
-    both = [typical_contrast(replace(tree, veins=blank == kind), eye.traits, view) for kind in (0, 1)]
-    return replace(tree, contrast=np.sqrt(both[0] * both[1]))
+    # A mask is a tracing, with its pen's bias, and does not tell arteries from veins.
+    places, widths = x + 1j * y, true_widths(widths, eye.traits)
+    strands = Strands(places, parents, widths, rng)
+    tree = with_shade(places, parents, strands.level() > 0, widths, strands, eye.traits, view)
+    return replace(tree, contrast=tree.contrast.clip(FAINTEST, 0.85))
 
 
 def trace_mask(mask: Mask, frame: Frame) -> Floats:

@@ -6,7 +6,6 @@ import numpy as np
 
 from fundusbench.core.case import Floats, Mask
 from fundusbench.core.kernels import njit
-from fundusbench.core.seeds import stream
 from fundusbench.generators.frame import Places, View
 from fundusbench.generators.traits import (
     CONTRAST_WIDTHS,
@@ -16,14 +15,15 @@ from fundusbench.generators.traits import (
     true_widths,
 )
 from fundusbench.generators.vessels.growth import AVASCULAR
+from fundusbench.generators.vessels.strands import Strands
 from fundusbench.generators.vessels.tree import (
     Indices,
     Tree,
     branch_starts,
     first_of_run,
     gather_downstream,
+    main_children,
     step_lengths,
-    sum_upstream,
 )
 
 FAINTEST = 0.015  # a vessel with less contrast cannot be seen, so it is neither rendered nor labelled
@@ -47,7 +47,7 @@ def shape(
     """The visible vessels of a grown course. `view` is where the traits were measured."""
     widths = _calibre(places, parents, veins, traits, view)
     places = _relax(places, parents, widths)
-    places, parents, coarse = _subdivide(places, parents, _main_children(parents, widths))
+    places, parents, coarse = _subdivide(places, parents, main_children(parents, widths))
     veins, widths = veins[coarse], widths[coarse]
 
     strands = Strands(places, parents, widths, rng)
@@ -56,29 +56,36 @@ def shape(
     )
     places = _wind(places, parents, widths, strands, amplitude)
     widths = widths * np.exp(0.05 * strands.wave(0.9) + 0.03 * strands.wave(0.3))
-    softness = np.interp(widths, (0.03, 0.08), (traits["softness"], 0.004)) * np.exp(0.25 * strands.wave(3.0))
-    softness += 0.012 * on_disc(places)
-    tree = Tree(places, parents, veins, widths, np.zeros(len(places)), softness)
+    tree = with_shade(places, parents, veins, widths, strands, traits, view)
 
-    variation = 0.6 * strands.level() + 0.65 * strands.wave(2.2) + 0.45 * strands.wave(0.5)
-    to_tip = gather_downstream(strands.arc, parents, True) - strands.arc
     # Twigs fade out at their tips, and the central vessels where they dive into the disc.
-    fade = (1 - 0.6 * np.exp(-to_tip / 0.1)) * (1 - 0.6 * np.exp(-strands.arc / 0.12))
-    # The wide ones are opaque, and so vary less than the thin ones, which dive and surface.
-    spread = traits["contrast_spread"] * (0.6 + 0.6 * np.exp(-widths / 0.05))
-    contrast = typical_contrast(tree, traits, view) * np.exp(spread * variation) * fade
+    to_tip = gather_downstream(strands.arc, parents, True) - strands.arc
+    contrast = tree.contrast * ((1 - 0.6 * np.exp(-to_tip / 0.1)) * (1 - 0.6 * np.exp(-strands.arc / 0.12)))
     visible = gather_downstream(contrast, parents, True) >= FAINTEST
     return replace(tree, contrast=contrast.clip(FAINTEST, 0.85)).select(visible)
 
 
-def typical_contrast(tree: Tree, traits: Traits, view: View) -> Floats:
-    """Contrast by width. Wide veins are darker than wide arteries, and both stand out on the disc."""
-    contrast = np.interp(
-        tree.widths, (0, *CONTRAST_WIDTHS), (0.3 * traits["contrast"][0], *traits["contrast"])
-    )
-    kind = np.where(tree.veins, 1, -1) * np.interp(tree.widths, (0.02, 0.09), (0.06, 0.1))
-    outward = np.minimum(view.eccentricity(tree.places), 1.1) ** 2 - 0.45
-    return contrast * np.exp(kind + 0.2 * on_disc(tree.places) - traits["contrast_falloff"] * outward)
+def with_shade(
+    places: Places,
+    parents: Indices,
+    veins: Mask,
+    widths: Floats,
+    strands: Strands,
+    traits: Traits,
+    view: View,
+) -> Tree:
+    """Vessels whose contrast and focus follow their width and kind, and waver along them."""
+    softness = np.interp(widths, (0.03, 0.08), (traits["softness"], 0.004)) * np.exp(0.25 * strands.wave(3.0))
+    softness += 0.012 * on_disc(places)
+
+    typical = np.interp(widths, (0, *CONTRAST_WIDTHS), (0.3 * traits["contrast"][0], *traits["contrast"]))
+    kind = np.where(veins, 1, -1) * np.interp(widths, (0.02, 0.09), (0.06, 0.1))
+    outward = np.minimum(view.eccentricity(places), 1.1) ** 2 - 0.45
+    typical *= np.exp(kind + 0.2 * on_disc(places) - traits["contrast_falloff"] * outward)
+    variation = 0.6 * strands.level() + 0.65 * strands.wave(2.2) + 0.45 * strands.wave(0.5)
+    # The wide ones are opaque, and so vary less than the thin ones, which dive and surface.
+    spread = traits["contrast_spread"] * (0.6 + 0.6 * np.exp(-widths / 0.05))
+    return Tree(places, parents, veins, widths, typical * np.exp(spread * variation), softness)
 
 
 def on_disc(places: Places) -> Floats:
@@ -97,15 +104,6 @@ def _calibre(places: Places, parents: Indices, veins: Mask, traits: Traits, view
     )
     wanted = np.log(np.maximum.accumulate(true_widths(traits["widths"], traits)))
     return np.exp(np.interp(size, [*known, known[-1] + 1], [wanted[0] - 0.15, *wanted, wanted[-1] + 0.2]))
-
-
-def _main_children(parents: Indices, widths: Floats) -> Indices:
-    """Each point's widest child, or itself at a tip."""
-    main = np.arange(len(parents))
-    order = np.argsort(widths, kind="stable")
-    order = order[parents[order] != order]
-    main[parents[order]] = order
-    return main
 
 
 @njit(cache=True, fastmath=True)
@@ -146,43 +144,6 @@ def _subdivide(places: Places, parents: Indices, main: Indices) -> tuple[Places,
         (np.cumsum(keep) - 1)[fine_parents.ravel()[keep]],
         points.repeat(_SUBSTEPS)[keep],
     )
-
-
-def _wave_table() -> Floats:
-    """Noise of unit deviation around a wavelength of 32 samples."""
-    frequencies = np.fft.rfftfreq(2**15) * 32
-    band = np.exp(-0.5 * (np.log(frequencies + 1e-9) / 0.45) ** 2) / np.sqrt(frequencies + 1e-9)
-    table = np.fft.irfft(band * np.exp(2j * np.pi * stream("waves").random(len(band))))
-    return table / table.std()
-
-
-_WAVES = _wave_table()
-
-
-class Strands:
-    """Vessels as one follows them by eye, along the widest child, and smooth noise along each."""
-
-    def __init__(self, places: Places, parents: Indices, widths: Floats, rng: np.random.Generator) -> None:
-        self._parents, self._rng = parents, rng
-        self._steps = step_lengths(places, parents)
-        self.starts = _main_children(parents, widths)[parents] != np.arange(len(parents))
-        self.first = first_of_run(self.starts, parents)
-        self.arc = sum_upstream(self._steps, parents)
-
-    def level(self) -> Floats:
-        """One normal number per strand."""
-        return self._look_up(0.0)
-
-    def wave(self, wavelength: Floats | float) -> Floats:
-        return self._look_up(32 * sum_upstream(self._steps / wavelength, self._parents))
-
-    def _look_up(self, phase: Floats | float) -> Floats:
-        # Addressed by the strand's first point, so that adding twigs leaves the older strands' noise alone.
-        position = phase + self.first * 7919 + self._rng.integers(len(_WAVES))
-        whole = position.astype(np.int64)
-        part = position - whole
-        last = len(_WAVES) - 1
-        return _WAVES[whole & last] * (1 - part) + _WAVES[(whole + 1) & last] * part
 
 
 def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, amplitude: Floats) -> Places:

@@ -48,7 +48,7 @@ class Vessels(Stage):
         view = fitted_view(traits, eye.view.aspect)
         growing, shaping = rng.spawn(2)
         if self._borrows:
-            tree = borrow_tree(eye, view, self.root, growing)
+            tree, drawn["untraced"] = borrow_tree(eye, view, self.root, growing), 0.0
         else:
             traced = drawn["density"] * traits["length"] * view.area()
             places, parents, veins = grow(view, traced / (1 - min(traits["missed"], 0.6)), traits, growing)
@@ -65,11 +65,7 @@ class Vessels(Stage):
                 shaping,
             )
             tree = replace(tree, widths=capped_widths(tree) * np.where(tree.veins, 1, 1 - 0.4 * pressure))
-        return {
-            **drawn,
-            "tree": replace(tree, widths=tree.widths * drawn["calibre"]),
-            "borrowed": self._borrows or None,
-        }
+        return {**drawn, "tree": replace(tree, widths=tree.widths * drawn["calibre"])}
 
     def render(self, drawn: Record, canvas: Canvas) -> None:
         frame, tree = canvas.frame, drawn["tree"]

@@ -45,6 +45,15 @@ def step_lengths(places: Places, parents: Indices) -> Floats:
     return np.abs(places - places[parents])
 
 
+def main_children(parents: Indices, widths: Floats) -> Indices:
+    """Each point's widest child, or itself at a tip."""
+    main = np.arange(len(parents))
+    order = np.argsort(widths, kind="stable")
+    order = order[parents[order] != order]
+    main[parents[order]] = order
+    return main
+
+
 def branch_starts(parents: Indices) -> Mask:
     """Roots, and the first points after a fork."""
     is_root = parents == np.arange(len(parents))

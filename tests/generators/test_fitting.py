@@ -69,7 +69,9 @@ def test_a_pixels_atlas_serves_the_thesis_s_setting_and_says_what_it_holds(tmp_p
     sources = Listed(Phantom(width=700).make(0, index) for index in range(2))
     fit_atlas(sources, Fitting(pixels=True, rounds=1)).save(tmp_path / "own.atlas")
     phantom = Phantom(
-        atlas=str(tmp_path / "own.atlas"), background=Background(thesis=True), vessels=Vessels(borrowed=True)
+        atlas=str(tmp_path / "own.atlas"),
+        background=Background(average=True, one_scale=True),
+        vessels=Vessels(borrowed=True),
     )
     case = phantom.make(0, 0)
     assert "patients' pixels" in phantom.notices()[0]

@@ -1,0 +1,51 @@
+"""What users stored with an earlier release must open, and a generator version must keep its phantoms."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+
+import fundusbench
+from fundusbench.benchmark.datasets.folder import Folder
+from fundusbench.benchmark.runs.result import Result
+from fundusbench.core.roles import Request
+from fundusbench.generators.phantom import VERSION, Phantom
+
+STORED = Path(__file__).parent / "fixtures" / "0.1.0"
+SCRIPT = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "write_fingerprints.py"))
+
+
+@pytest.mark.parametrize("preset", SCRIPT["PRESETS"])
+def test_phantoms_do_not_change_within_a_generator_version(preset):
+    recorded = json.loads((SCRIPT["FOLDER"] / f"{VERSION}.json").read_text())[preset]
+    assert SCRIPT["fingerprint"](preset) == pytest.approx(recorded, abs=0.3)
+
+
+def test_a_stored_atlas_gives_phantoms():
+    case = Phantom(atlas=str(STORED / "small.atlas")).make(0, 0)
+    assert case.image.shape == (200, 300, 3) and 0.03 < case.masks["vessels"].mean() < 0.3
+
+
+def test_a_stored_model_segments():
+    case = Phantom().make(0, 0)
+    scores = fundusbench.segment(
+        case.image, case.fov, overrides=[f"segmenter.weights={STORED / 'log_ann.model'}"]
+    )
+    assert fundusbench.score(scores, case.masks["vessels"], case.fov, metrics=["dice"])["dice"] > 0.5
+
+
+def test_a_stored_phantom_set_and_its_result_open_whole():
+    case = Folder(root=str(STORED / "phantoms")).open(Request(Phantom()))[0]
+    assert {"vessels", "arteries", "traced", "cup", "drusen"} <= case.masks.keys()
+    assert case.record["graph"]["branches"] and case.landmarks and case.maps["width"].any()
+
+    result = Result.load(str(STORED / "result"))
+    dice = fundusbench.score(result.prediction(case.id), case.masks["vessels"], case.fov, metrics=["dice"])[
+        "dice"
+    ]
+    assert (
+        dice
+        == pytest.approx(result.cases["dice"][0])
+        == pytest.approx(result.summary["metrics"]["dice"]["mean"])
+    )
