@@ -101,7 +101,7 @@ def _shade(
             for column in range(width):
                 if claims[y, column] > 0:
                     point, distance, claims[y, column] = owners[y, column], distances[y, column], 0
-                    dip = reflex[point] * _ramp(1 - 2 * distance / (0.35 * radii[point] + 0.8))
+                    dip = reflex[point] * _ramp(1 - 2 * distance / (0.45 * radii[point] + 0.8))
                     cover = _cover(distance, radii[point], ramps[point]) * (1 - dip)
                     for channel in range(3):
                         image[first + y, column, channel] *= 1 - cover * colours[point, channel]

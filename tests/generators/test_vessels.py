@@ -75,7 +75,7 @@ def test_a_borrowed_mask_keeps_its_amount_of_vessel(tmp_path):
     donor = Phantom(width=700).make(5, 0)
     write_png(tmp_path / "donor.png", donor.masks["vessels"])
     case = Phantom(width=700, vessels=Vessels(root=str(tmp_path))).make(0, 0)
-    assert case.masks["vessels"].sum() == pytest.approx(donor.masks["vessels"].sum(), rel=0.3)
+    assert case.masks["traced"].sum() == pytest.approx(donor.masks["vessels"].sum(), rel=0.3)
     assert "arteries" not in case.masks
 
 
