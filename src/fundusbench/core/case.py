@@ -86,7 +86,7 @@ class Case:
     def _repr_html_(self) -> str:
         from fundusbench.core.notebook import case_html
 
-        return case_html(self)
+        return case_html(self.id, self.image, self.masks, self.parameters)
 
 
 class Cases(Protocol):

@@ -8,21 +8,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fundusbench.core.case import Case
-
 _WIDTH = 440
 
 
-def case_html(case: Case) -> str:
+def case_html(id: str, image: NDArray[np.uint8], masks: dict[str, Any], parameters: dict[str, Any]) -> str:
     """The photograph beside its vessels, over a table of what is known about it."""
-    pictures = [cv2.cvtColor(case.image, cv2.COLOR_RGB2BGR)]
-    if "vessels" in case.masks:
-        pictures.append(case.masks["vessels"] * np.uint8(255))
-    height, width = case.fov.shape
-    marked = ", ".join(name for name, mask in case.masks.items() if mask.any())
-    facts = {"case": case.id, "size": f"{width} × {height}", "truth": marked or "none"}
-    drawn = f"<details><summary>Parameters</summary>{_table(case.parameters)}</details>"
-    return f"<div>{' '.join(map(_picture, pictures))}{_table(facts)}{drawn if case.parameters else ''}</div>"
+    pictures = [cv2.cvtColor(image, cv2.COLOR_RGB2BGR)]
+    if "vessels" in masks:
+        pictures.append(masks["vessels"] * np.uint8(255))
+    height, width = image.shape[:2]
+    marked = ", ".join(name for name, mask in masks.items() if mask.any())
+    facts = {"case": id, "size": f"{width} × {height}", "truth": marked or "none"}
+    drawn = f"<details><summary>Parameters</summary>{_table(parameters)}</details>"
+    return f"<div>{' '.join(map(_picture, pictures))}{_table(facts)}{drawn if parameters else ''}</div>"
 
 
 def _picture(pixels: NDArray[np.uint8]) -> str:
