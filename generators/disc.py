@@ -10,7 +10,7 @@ from fundusbench.core.case import Floats
 from fundusbench.core.disc_model import contour_shift, cup, plateau, plateau_radius
 from fundusbench.core.knobs import Drawn, draw, knob
 from fundusbench.core.seeds import stream
-from fundusbench.generators.background.colour_map import PEDESTAL
+from fundusbench.generators.background.colour_map import PEDESTAL, vignette_terms
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, draw_seed, multiple
 
 _THESIS_PIXELS_PER_MM = 208  # HRF's
@@ -83,7 +83,9 @@ class Disc(Stage):
         masks[1][window] = (in_cup >= 0.5) & masks[0][window]
 
         around = np.array(cv2.mean(image)[:3]) + PEDESTAL
-        rim = np.array(drawn["rim"]) * (1 if self.thesis else around)
+        # The thesis's colours are those of the finished picture, so they make up for the vignette to come.
+        vignette = vignette_terms(np.array(frame.view.eccentricity(0j))) @ canvas.eye.traits["vignette"]
+        rim = np.array(drawn["rim"]) * (np.exp(-vignette) if self.thesis else around)
         pallor = 1 + np.float32(0.13) * x.clip(-1, 1)[..., None] * np.array([0.2, 1, 1], np.float32)
         surface = rim.astype(np.float32) * pallor * (1 + in_cup[..., None] * (np.float32(drawn["cup"]) - 1))
         surface *= 1 + 0.012 * _patch_noise(x.shape, frame.scale, rng)[..., None]

@@ -91,6 +91,11 @@ def test_left_and_right_eyes_mirror_each_other():
     assert dice(left.masks["disc"], np.roll(right.masks["disc"][:, ::-1], shift, axis=1)) > 0.95
 
 
+def test_the_thesis_s_disc_has_the_red_of_table_3_6():
+    case = Phantom(width=600, disc=Disc(thesis=True, atrophy=0)).make(0, 0)
+    assert np.median(case.image[case.masks["cup"] & ~case.masks["vessels"], 0]) == pytest.approx(250, abs=12)
+
+
 def test_the_disc_goes_where_it_is_put():
     case = replace(SMALL, view=Aim(disc_x=0.7, disc_y=0.4)).make(0, 0)
     rows, columns = np.nonzero(case.masks["disc"])
