@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from fundusbench.benchmark.config.schema import CommandConfig, group
+from fundusbench.benchmark.datasets.derived import Derived
 from fundusbench.core.case import Case, Cases
 from fundusbench.core.knobs import knob
 from fundusbench.core.roles import Dataset, Generator, Request
@@ -32,19 +33,11 @@ class CasesConfig(CommandConfig):
 
 
 @dataclass(frozen=True)
-class Degraded:
+class Degraded(Derived):
     """Cases as a worse camera would have taken them."""
 
-    originals: Cases
     degrade: Degrade
     seed: int
-
-    @property
-    def ids(self) -> list[str]:
-        return self.originals.ids
-
-    def __len__(self) -> int:
-        return len(self.originals)
 
     def __getitem__(self, index: int) -> Case:
         return self.degrade.apply(self.originals[index], self.seed)

@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 
 from fundusbench.benchmark.config.saving import digest
+from fundusbench.benchmark.datasets.derived import Derived
 from fundusbench.benchmark.datasets.phantoms import PhantomCases
 from fundusbench.benchmark.realism.keys import RealismConfig
 from fundusbench.benchmark.realism.store import Store, case_digest, code_version
@@ -82,21 +83,7 @@ def _open(config: RealismConfig, changes: dict[str, Any], n: int | None = None) 
 
 
 @dataclass(frozen=True)
-class _Derived:
-    """Cases that stand one for one in the place of others."""
-
-    originals: Cases
-
-    @property
-    def ids(self) -> list[str]:
-        return self.originals.ids
-
-    def __len__(self) -> int:
-        return len(self.originals)
-
-
-@dataclass(frozen=True)
-class Shrunk(_Derived):
+class Shrunk(Derived):
     """Photographs at a smaller size, labelled as phantoms are: where half covered, or on a centre line."""
 
     factor: float
@@ -118,7 +105,7 @@ class Shrunk(_Derived):
 
 
 @dataclass(frozen=True)
-class Kept(_Derived):
+class Kept(Derived):
     """Cases that were read or rendered once, and now come from a scratch folder as far as they fit in it."""
 
     folder: Path
