@@ -5,10 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from fundusbench.core.archive import Arrays, load_archive, save_archive
 from fundusbench.core.case import Floats
+from fundusbench.generators.traits import CONTRAST_WIDTHS, PEN_WIDTHS, TRAITS, WIDTH_QUANTILES
 
-FORMAT = 1
+FORMAT = 2
 BUILT_IN = Path(__file__).with_name("builtin.atlas")
 PIXELS_NOTICE = "The atlas and its phantoms hold patients' pixels: tiles, backgrounds and vessel masks."
 _GROUPS = ("traits", "tiles", "pixels")
@@ -50,7 +53,40 @@ class Atlas:
         for key, array in arrays.items():
             group, name = key.split("/")
             header.setdefault(group, {})[name] = array
+        if "waver" not in header["traits"]:
+            header["traits"] = _from_format_1(header["traits"])
         return cls(**{**header, "size": tuple(header["size"])})
+
+
+def _from_format_1(old: dict[str, Floats]) -> dict[str, Floats]:
+    """Traits that it lacked take their usual values, and those that it held in another form are converted."""
+    rows = len(old["field"])
+    usual = {name: np.array([trait.start] * rows) for name, trait in TRAITS.items() if name not in old}
+    widths = [np.interp(WIDTH_QUANTILES, (0, 0.1, 0.5, 0.9, 0.99), np.log(row)) for row in old["widths"]]
+    # Pen and contrast were given at true widths.
+    true = np.linspace(0.001, 0.5, 500)
+    traced = np.maximum.accumulate(
+        [true * np.interp(true, (0.03, 0.07, 0.12), pen) for pen in old["pen"]], axis=1
+    )
+    contrast = [
+        np.interp(
+            np.interp(CONTRAST_WIDTHS, own, true), (0, 0.02, 0.04, 0.06, 0.09, 0.13), (0.3 * row[0], *row)
+        )
+        for own, row in zip(traced, old["contrast"], strict=True)
+    ]
+    return {
+        **usual,
+        **old,
+        "widths": np.exp(widths),
+        "pen": np.array([PEN_WIDTHS / np.interp(PEN_WIDTHS, own, true) for own in traced]),
+        "contrast": np.array(contrast),
+        "colour": np.pad(old["colour"], ((0, 0), (0, 2), (0, 0))),
+        "contrast_spread": np.outer(old["contrast_spread"], (0.8, 0.8)),
+        "waver": 0.6 * old["contrast_spread"],
+        # Both stood in for lesions as well, and so ran higher than any eye shows them.
+        "patchiness": 0.5 * old["patchiness"],
+        "sheen": 0.5 * old["sheen"],
+    }
 
 
 def open_atlas(path: Path) -> Atlas:

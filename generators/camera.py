@@ -15,6 +15,7 @@ from fundusbench.generators.stage import Canvas, Eye, Record, Stage
 
 _RIM_BLUR = 1.6  # the rim's blur over the middle's
 _SHARED_NOISE = 0.8  # correlation between the channels, which demosaicing brings about
+_STOP_BLUR = 0.022  # mm to either side of the field's edge, over which the light fades
 _STRIP = 96  # rows exposed at a time, so that the intermediate pictures stay in the cache
 
 
@@ -41,13 +42,15 @@ def _photograph(canvas: Canvas, rng: np.random.Generator) -> Image:
     grain = _kernel(float(traits["grain"]) * zoom)
     averaged_out = min(1.0, zoom * max(1.0, 2 * np.sqrt(np.pi) * traits["grain"]))
     noise_gain = traits["noise"] * averaged_out / (grain**2).sum()
-    # Noise is as fitted at the picture's mean level, and follows the root of the signal from there.
+    # Noise is as fitted at the picture's mean level. It follows the root of the signal, until the tone curve
+    # compresses it in the highlights.
     levels = np.maximum(np.array(cv2.mean(canvas.image[::8])[:3]), 1)
-    noise_table = np.sqrt(0.5 + 0.5 * np.arange(256)[:, None] / levels) * noise_gain
+    noise_table = np.sqrt(0.6 + 0.4 * np.minimum(np.arange(256)[:, None] / levels, 1.5)) * noise_gain
     vignette = np.exp(vignette_terms(np.sqrt(np.linspace(0, 1, 2048))) @ traits["vignette"])
     tables = [table.astype(np.float32) for table in (vignette, noise_table, traits["surround"])]
 
     sharp, soft = _kernel(blur), _kernel(blur * _RIM_BLUR)
+    edge = np.hypot(_STOP_BLUR * frame.scale, 0.7)
     margin = max(len(soft), len(grain)) // 2
     offsets = draw_rows(frame.shape, rng)
     out = np.empty((*frame.shape, 3), np.uint8)
@@ -59,7 +62,7 @@ def _photograph(canvas: Canvas, rng: np.random.Generator) -> Image:
             cv2.sepFilter2D(layer, -1, kernel, kernel)[own]
             for layer, kernel in ((canvas.image[rows], sharp), (canvas.image[rows], soft), (white, grain))
         ]
-        _expose(out[top : top + _STRIP], *layers, *tables, top, frame.middle, frame.radius, *frame.rows)
+        _expose(out[top : top + _STRIP], *layers, *tables, top, frame.middle, frame.radius, *frame.rows, edge)
     return out
 
 
@@ -84,21 +87,25 @@ def _expose(
     radius: float,
     top: float,
     bottom: float,
+    edge: float,
 ) -> None:
-    last = len(vignette) - 1
+    last, core = len(vignette) - 1, (1 - edge / radius) ** 2
     for y in range(out.shape[0]):
         row = first_row + y
+        to_flat = min(row - top, bottom - row)
         for x in range(out.shape[1]):
             outward = np.float32(((x - middle.real) ** 2 + (row - middle.imag) ** 2) / radius**2)
-            inside = outward <= 1 and top <= row <= bottom
-            ring = np.uint32(min(outward, np.float32(1)) * last)
+            cover = np.float32(1)
+            if outward > core or to_flat < edge:
+                within = min(max(0.5 + 0.5 * min(radius * (1 - np.sqrt(outward)), to_flat) / edge, 0), 1)
+                cover, outward = np.float32(within**2 * (3 - 2 * within)), min(outward, np.float32(1))
+            ring = np.uint32(outward * last)
             for channel in range(3):
-                level = surround[channel]
-                if inside:
-                    level = sharp[y, x, channel] + outward * (soft[y, x, channel] - sharp[y, x, channel])
-                    level = (level + np.float32(PEDESTAL)) * vignette[ring, channel] - np.float32(PEDESTAL)
-                    level = min(max(level, np.float32(0)), np.float32(255))
-                    level += noise[y, x, channel] * noise_gain[np.uint32(level), channel]
+                level = sharp[y, x, channel] + outward * (soft[y, x, channel] - sharp[y, x, channel])
+                level = (level + np.float32(PEDESTAL)) * vignette[ring, channel] - np.float32(PEDESTAL)
+                level = min(max(level, np.float32(0)), np.float32(255))
+                level += noise[y, x, channel] * noise_gain[np.uint32(level), channel]
+                level = surround[channel] + cover * (level - surround[channel])
                 out[y, x, channel] = np.uint8(
                     min(max(level + np.float32(0.5), np.float32(0)), np.float32(255))
                 )

@@ -11,11 +11,14 @@ from fundusbench.core.disc_model import contour_shift, cup, plateau, plateau_rad
 from fundusbench.core.knobs import Drawn, draw, knob
 from fundusbench.core.seeds import stream
 from fundusbench.generators.background.colour_map import PEDESTAL, vignette_terms
+from fundusbench.generators.frame import Places
+from fundusbench.generators.noise import look_up, retinal_noise
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, draw_seed, multiple
 
 _THESIS_PIXELS_PER_MM = 208  # HRF's
 _SCLERA = np.array([0.12, 0.38, 0.45], np.float32)  # change of log RGB where the pigment has gone
 _PIGMENT = np.array([-0.22, -0.12, -0.05], np.float32)
+_PALE = np.array([0.08, 1.0, 1.0], np.float32)
 _CUP_EDGE = 0.02
 
 
@@ -72,13 +75,18 @@ class Disc(Stage):
         shift = contour_shift(x, y, drawn["wobble"], drawn["omega"])
         x, y = x + shift, y + shift
         on_disc = _height(x, y, drawn["edge"], 1.0)
+        if not self.thesis:
+            # Few nerve fibres cross the temporal edge, so it is the sharper one.
+            on_disc = _steepened(on_disc, 1.9 + 0.7 * (1 + x.clip(-1, 1)) ** 1.5)
 
         # The cup lies temporal of the centre, as far as the rim leaves room.
         cdr = drawn["cdr"]
         cup_x = x - np.float32(0.2 * (1 - cdr))
+        if not self.thesis:
+            cup_x = cup_x + np.float32(0.08 * cdr) * retinal_noise(places, 0.45, rng)
         in_cup = cup(cup_x, y, 1.0, cdr / math.sqrt(math.log(2)))
         if not self.thesis:
-            in_cup = 0.3 * in_cup + 0.7 * _height(cup_x, y, _CUP_EDGE, cdr)
+            in_cup = 0.45 * in_cup + 0.55 * _height(cup_x, y, _CUP_EDGE, cdr)
         masks[0][window] = on_disc >= 0.5
         masks[1][window] = (in_cup >= 0.5) & masks[0][window]
 
@@ -86,14 +94,21 @@ class Disc(Stage):
         # The thesis's colours are those of the finished picture, so they make up for the vignette to come.
         vignette = vignette_terms(np.array(frame.view.eccentricity(0j))) @ canvas.eye.traits["vignette"]
         rim = np.array(drawn["rim"]) * (np.exp(-vignette) if self.thesis else around)
-        pallor = 1 + np.float32(0.13) * x.clip(-1, 1)[..., None] * np.array([0.2, 1, 1], np.float32)
-        surface = rim.astype(np.float32) * pallor * (1 + in_cup[..., None] * (np.float32(drawn["cup"]) - 1))
+        pallor = 1 + np.float32(0.16) * x.clip(-1, 1)[..., None] * _PALE
+        # The cup's wall is yellow, and only its floor is white.
+        depth = np.dstack([in_cup, in_cup, in_cup if self.thesis else in_cup**2])
+        surface = rim.astype(np.float32) * pallor * (1 + depth * (np.float32(drawn["cup"]) - 1))
         surface *= 1 + 0.012 * _patch_noise(x.shape, frame.scale, rng)[..., None]
+        if not self.thesis:
+            surface *= 1 + _tissue(places, in_cup, rng)[..., None] * _PALE
         image *= _atrophy(x, y, drawn["atrophy"], rng)
         image += on_disc[..., None] * (surface - PEDESTAL - image)
-        # Elschnig's ring: a thin line of sclera that makes the temporal edge the sharper one.
-        ring = np.exp(-(((np.hypot(x, y) - 0.97) / 0.07) ** 2)) * (0.6 + 0.5 * x).clip(0)
-        image *= 1 + (drawn["ring"] * ring)[..., None] * _SCLERA
+        # Elschnig's ring is a thin line of sclera. Outside it, stretches of the edge carry pigment.
+        distance, temporal = np.hypot(x, y), (0.55 + 0.5 * x).clip(0)
+        uneven = (1 + 0.6 * retinal_noise(places, 0.6, rng)).clip(0)
+        ring = np.exp(-(((distance - 0.94) / 0.06) ** 2)) * temporal * uneven * drawn["ring"]
+        pigment = np.exp(-(((distance - 1.07) / 0.07) ** 2)) * temporal * (1.5 - uneven).clip(0)
+        image *= 1 + ring[..., None] * _SCLERA + (drawn["pigment"] * pigment)[..., None] * _PIGMENT
 
 
 def _from_atlas(eye: Eye, rng: np.random.Generator) -> Record:
@@ -104,7 +119,8 @@ def _from_atlas(eye: Eye, rng: np.random.Generator) -> Record:
         "cdr": float(traits["cdr"]),
         "wobble": rng.uniform(0.005, 0.025),
         "omega": 0.5 + rng.lognormal(0.382, 0.324),
-        "ring": rng.uniform(0.15, 0.6),
+        "ring": rng.uniform(0.05, 0.4),
+        "pigment": rng.uniform(0, 0.9),
         "rim": traits["disc_gain"].tolist(),
         "cup": traits["cup_gain"].tolist(),
     }
@@ -123,6 +139,7 @@ def _table_3_6(rng: np.random.Generator) -> Record:
         "wobble": rng.uniform(30, 40) / radius,
         "omega": rng.lognormal(0.382, 0.324),
         "ring": 0.0,
+        "pigment": 0.0,
         "rim": [red + PEDESTAL, green + PEDESTAL, blue + PEDESTAL],
         "cup": [1.0, 1 + bell / (green + PEDESTAL), 1 + blue_bell / (blue + PEDESTAL)],
     }
@@ -131,6 +148,21 @@ def _table_3_6(rng: np.random.Generator) -> Record:
 def _height(x: Floats, y: Floats, edge: float, radius: float) -> Floats:
     """Equation 3.11 from 0 outside to 1 in the centre, at half height on `radius`."""
     return plateau(x, y, 1 / edge, edge, radius / plateau_radius(edge, 1.0)) * np.float32(edge * (1 + edge))
+
+
+def _steepened(height: Floats, power: Floats) -> Floats:
+    """A steeper step with its half height in the same place."""
+    high, low = (part.clip(1e-4, 1) ** power for part in (height, 1 - height))
+    return high / (high + low)
+
+
+def _tissue(places: Places, in_cup: Floats, rng: np.random.Generator) -> Floats:
+    """Relative pallor: the rim is mottled and streaked by fibres, and the lamina's pores show in the cup."""
+    table = rng.standard_normal((8, 150), np.float32)
+    streaks = look_up(table, np.angle(places) * (150 / (2 * np.pi)), 2 * np.abs(places))
+    rim = 0.035 * retinal_noise(places, 0.3, rng) + 0.012 * streaks * np.minimum(np.abs(places), 1) ** 2
+    pores = rng.uniform(0, 0.07) * (retinal_noise(places, 0.06, rng) - 0.3).clip(0)
+    return rim * (1 - 0.5 * in_cup) - pores * in_cup**4
 
 
 def _patch_noise(shape: tuple[int, ...], scale: float, rng: np.random.Generator) -> Floats:

@@ -1,13 +1,27 @@
 """Gaussian noise for whole pictures, far faster than drawing a number per pixel."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats
 from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
+from fundusbench.generators.frame import Places
 
 _NORMALS = stream("sensor").standard_normal(2**17, np.float32)
+
+
+def retinal_noise(places: Places, cell: float, rng: np.random.Generator) -> Floats:
+    """Smooth noise over rows of places, with detail of `cell` mm. It stays put whatever the view."""
+    turned = places * np.complex64(np.exp(2j * np.pi * rng.random()) / cell)
+    return look_up(rng.standard_normal((64, 64), np.float32), turned.real, turned.imag)
+
+
+def look_up(table: Floats, columns: Floats, rows: Floats, cubic: bool = True) -> Floats:
+    """Interpolate in a table that repeats without end."""
+    maps = (np.ascontiguousarray(axis, np.float32) for axis in (columns, rows))
+    return cv2.remap(table, *maps, cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 
 def draw_rows(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.int64]:

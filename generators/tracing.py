@@ -4,13 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fundusbench.core.case import Floats
 from fundusbench.core.knobs import Drawn, draw
 from fundusbench.generators.aim import fitted_view
+from fundusbench.generators.background.colour_map import colour_terms, vignette_terms
+from fundusbench.generators.frame import Frame, Places, View
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, multiple
-from fundusbench.generators.traits import traced_widths
+from fundusbench.generators.traits import Traits, traced_widths
 from fundusbench.generators.vessels import raster
 from fundusbench.generators.vessels.strands import Strands
 from fundusbench.generators.vessels.tree import Tree, gather_downstream
+
+_SKIP = 8  # points between two readings of the light
 
 
 @dataclass
@@ -29,23 +34,43 @@ class Tracing(Stage):
         traits = eye.traits
         strands = Strands(tree.places, tree.parents, tree.widths, rng)
         # A vessel is followed for as long as some part further on still catches the eye.
-        salience = gather_downstream(
-            tree.contrast * tree.widths * np.exp(0.45 * strands.level()), tree.parents, True
-        )
-        in_view = fitted_view(traits, eye.view.aspect).contains(tree.places)
+        view = fitted_view(traits, eye.view.aspect)
+        light = _light(tree.places[::_SKIP], traits, view).repeat(_SKIP)[: len(tree.places)]
+        striking = tree.contrast * tree.widths * light**0.7 * np.exp(0.25 * strands.level())
+        salience = gather_downstream(striking, tree.parents, True)
+        in_view = view.contains(tree.places)
         noticed = salience >= np.quantile(
             salience[in_view], min(drawn["missed"] * vessels.get("untraced", traits["missed"]), 0.9)
         )
 
         # A thin vessel is drawn as one stroke, and a wide one by its edges, which errs more.
-        in_place, in_width = np.outer(
-            drawn["tremor"] * traits["tremor"], np.interp(tree.widths, (0.02, 0.08), (0.7, 1))
+        in_place = drawn["tremor"] * traits["tremor"][0] * np.interp(tree.widths, (0.02, 0.08), (0.55, 1))
+        in_width = (
+            drawn["tremor"] * traits["tremor"][1] * np.interp(tree.widths, (0, 0.03, 0.07), (0, 0.45, 1))
         )
-        slip = in_place * (strands.wave(0.5) + 1j * strands.wave(0.5))
-        widths = traced_widths(tree.widths, traits) + in_width * 0.7 * (strands.level() + strands.wave(0.35))
-        traced = replace(tree, places=tree.places + slip, widths=np.maximum(widths, 0.4 * tree.widths))
+        # A hand strays slowly, and keeps to one pen for a whole stroke.
+        slip = in_place * (_stray(strands) + 1j * _stray(strands)) + drawn["tremor"] * _shift(eye)
+        misjudged = 0.75 * strands.level() + 0.6 * strands.wave(1.8) + 0.2 * strands.wave(0.4)
+        widths = traced_widths(tree.widths, traits) + in_width * misjudged
+        traced = replace(tree, places=tree.places + slip, widths=np.maximum(widths, 0.3 * tree.widths))
         return {**drawn, "tree": traced.select(noticed)}
 
     def render(self, drawn: Record, canvas: Canvas) -> None:
         if "tree" in drawn:
             canvas.masks["traced"] = raster.label(drawn["tree"], canvas.frame, maps=False)[0] > 0
+
+
+def _light(places: Places, traits: Traits, view: View) -> Floats:
+    """The background's green, without its texture."""
+    vignette = vignette_terms(view.eccentricity(places)) @ traits["vignette"][:, 1]
+    return np.exp(colour_terms(places, view) @ traits["colour"][:, 1] + vignette)
+
+
+def _stray(strands: Strands) -> Floats:
+    return strands.eased(0.88 * strands.wave(3.0) + 0.5 * strands.wave(0.7), 0.05)
+
+
+def _shift(eye: Eye) -> complex:
+    """The labels' shift in the picture, as a step on the retina."""
+    frame = Frame.of(eye.view, 1000)
+    return complex(frame.to_retina(frame.scale * complex(*eye.traits["shift"])) - frame.to_retina(0j))

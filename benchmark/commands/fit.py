@@ -25,7 +25,7 @@ class Config(CasesConfig):
     landmarks: str | None = knob(
         None, "A CSV of case, disc_x, disc_y, disc_radius, fovea_x, fovea_y.", path=True
     )
-    rounds: int = knob(8, "Phantoms rendered per photograph to calibrate it.", bounds=(1, 40))
+    rounds: int = knob(9, "Phantoms rendered per photograph to calibrate it.", bounds=(1, 40))
     width: int | None = knob(
         None, "Its phantoms' default width; default: the photographs'.", unit="pixels", bounds=(64, 8192)
     )

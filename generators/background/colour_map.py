@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from fundusbench.core.case import Floats, Image
+from fundusbench.generators.fibres import opened
 from fundusbench.generators.frame import Frame, Places, View
 from fundusbench.generators.traits import FOVEA_DISTANCE
 
@@ -12,6 +13,7 @@ PEDESTAL = 12.0
 
 _DEGREE = 5
 _BELLS = ((FOVEA_DISTANCE, 0.3), (FOVEA_DISTANCE, 0.7), (FOVEA_DISTANCE, 1.6), (0.0, 1.2), (0.0, 2.4))
+_ARCS = (-1.9, 1.9)  # the bundles in which the pale nerve fibres lie thickest
 MACULA_TERMS = slice(1, 4)
 VIGNETTE_POWERS = (2, 6, 24)
 
@@ -23,13 +25,16 @@ DETAIL_STEP = (
 
 
 def colour_terms(places: Places, view: View) -> Floats:
-    """A constant, bells on fovea and disc, and Chebyshev polynomials over the field: (..., terms)."""
+    """A constant, bells on fovea and disc, Chebyshev polynomials over the field, and the arcuate bundles."""
     offset = (places - view.centre) / (view.field / 2)
     offset = offset / np.maximum(np.abs(offset), 1)
     across, down = (np.polynomial.chebyshev.chebvander(axis, _DEGREE) for axis in (offset.real, offset.imag))
     bells = [np.exp(-0.5 * (np.abs(places - at) / sigma) ** 2) for at, sigma in _BELLS]
     products = [across[..., i] * down[..., j] for i in range(_DEGREE + 1) for j in range(_DEGREE + 1 - i)]
-    return np.stack([products[0], *bells, *products[1:]], axis=-1)
+    fibres = opened(places)
+    along = np.abs(fibres) / 0.55
+    arcs = [along * np.exp(1 - along - ((np.angle(fibres) - bundle) / 0.4) ** 2) for bundle in _ARCS]
+    return np.stack([products[0], *bells, *products[1:], *arcs], axis=-1)
 
 
 def vignette_terms(eccentricity: Floats) -> Floats:

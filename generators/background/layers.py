@@ -5,72 +5,63 @@ import numpy as np
 
 from fundusbench.core.case import Floats
 from fundusbench.generators.fibres import opened
-from fundusbench.generators.frame import Frame
+from fundusbench.generators.frame import Frame, Places
+from fundusbench.generators.noise import look_up, retinal_noise
 from fundusbench.generators.traits import FOVEA_DISTANCE
 
 CHOROID_CELL = 0.05  # mm per pixel; the bands are blurred by the pigment above them
-_BANDS = ((260, 4), (700, 2), (500, 1))  # how many, and how many cells wide
+_BANDS = ((70, 1.5, 1.0), (120, 1.0, 0.9), (190, 0.6, 0.6))  # per layer: cells round, mm along, weight
+_STREAKS = (50, 130, 330)  # per radian of bundle
+_STREAK_WIDTH = 0.016  # mm; the width that shows best
+
+
+def centrality(places: Places) -> Floats:
+    """1 at the posterior pole, where the retina is thickest, falling to 0 in the periphery."""
+    return np.exp(-((np.abs(places - 0.7 * FOVEA_DISTANCE) / 4.6) ** 2))
 
 
 def choroid(frame: Frame, rng: np.random.Generator) -> Floats:
-    """Bright winding bands that drain outward and are hidden under the macula; unit deviation."""
-    layers = np.zeros(frame.shape, np.float32)
-    for count, thickness in _BANDS:
-        starts = FOVEA_DISTANCE / 2 + 13 * np.sqrt(rng.random(count)) * np.exp(2j * np.pi * rng.random(count))
-        outward = np.angle(starts - FOVEA_DISTANCE * 0.7)
-        swirl = (
-            0.5
-            * np.sin(starts.real * 0.7 + rng.uniform(0, 7))
-            * np.sin(starts.imag * 0.7 + rng.uniform(0, 7))
-        )
-        headings = (outward + swirl + rng.normal(0, 0.75 - 0.1 * thickness, count))[:, None]
-        headings = headings + rng.normal(0, 0.27, (count, 6 + 3 * thickness)).cumsum(axis=1)
-        pixels = frame.to_pixels(starts[:, None] + 0.17 * np.exp(1j * headings).cumsum(axis=1))
-        lines = (np.stack([pixels.real, pixels.imag], axis=-1) * 16).astype(np.int32)
-        layer = np.zeros(frame.shape, np.uint8)
-        cv2.polylines(layer, list(lines), False, 1, thickness, cv2.LINE_8, 4)
-        layers += cv2.GaussianBlur(layer.astype(np.float32), (0, 0), 0.6 + 0.15 * thickness)
-    bands = np.tanh(layers)
+    """Bright winding bands that drain outward and are hidden under the macula; deviation about 1.
+
+    The lines on which stretched noise passes zero run side by side and merge, as a layer of the choroid does.
+    """
+    places = frame.places()
+    bands = np.zeros(frame.shape, np.float32)
+    for around, along, weight in _BANDS:
+        offsets = places - np.complex64(complex(rng.normal(3.2, 1.2), rng.normal(0, 0.9)))
+        for cell, size in ((2.2, 0.6), (0.6, 0.09)):
+            offsets += size * (retinal_noise(places, cell, rng) + 1j * retinal_noise(places, cell, rng))
+        table = rng.standard_normal((32, around), np.float32)
+        noise = look_up(table, np.angle(offsets) * (around / (2 * np.pi)), np.abs(offsets) / along)
+        # At the posterior pole, where they begin, they have no direction yet.
+        outward = (np.abs(offsets) / 2.5 - 0.6).clip(0, 1)
+        noise = noise * np.sqrt(outward) + retinal_noise(places, 0.35 * along, rng) * np.sqrt(1 - outward)
+        bands += weight * np.exp(-((noise / 0.5) ** 2))
+    bands = cv2.GaussianBlur(np.tanh(0.4 * bands), (0, 0), 0.8)
     bands -= cv2.blur(bands, (25, 25))
-    patches = cv2.resize(
-        rng.normal(0, 0.35, (4, 5)).astype(np.float32), frame.shape[::-1], interpolation=cv2.INTER_CUBIC
-    )
-    bands *= np.exp(patches) * (1.1 - np.exp(-((np.abs(frame.places() - FOVEA_DISTANCE) / 4) ** 2)))
-    return bands / bands.std()
+    # The pigment is densest under the macula, and thinnest below the disc.
+    thin = 1.15 - np.exp(-((np.abs(places - FOVEA_DISTANCE) / 3.6) ** 2))
+    thin *= np.exp(0.3 * retinal_noise(places, 4, rng) + 0.4 * np.exp(-((np.abs(places - 4j) / 5) ** 2)))
+    return bands * thin * np.float32(7)
 
 
-def nerve_fibres(frame: Frame, striation: float, sheen: float, rng: np.random.Generator) -> Floats:
-    """Fine streaks along the fibres, and a young eye's glossy patches on the arcades and round the macula."""
-    coarse = frame.with_cell(0.06)
-    places = coarse.places()
-    coordinates = opened(places)
+def nerve_fibres(frame: Frame, rng: np.random.Generator) -> Floats:
+    """Fine streaks along the fibres, strongest in the arcuate bundles."""
+    coordinates = opened(frame.with_cell(0.08).places())
     bundle, along = np.angle(coordinates), np.abs(coordinates)
-    arcuate = np.exp(-(((np.abs(bundle) - 2.0) / 0.6) ** 2))
-    strength = (0.5 + arcuate) * np.exp(-along / 1.1)
-
-    def along_fibres(grid: Frame, across: float, length: float) -> Floats:
-        # The angle is folded, since it jumps from π to −π between disc and fovea.
-        columns, rows = (
-            np.abs(bundle) * np.float32(across),
-            along * np.float32(length) + 2 * np.tanh(bundle * (np.pi - np.abs(bundle))) + 3,
-        )
-        table = rng.standard_normal((48, round(across * np.pi) + 4), np.float32)
-        maps = (cv2.resize(axis, grid.shape[::-1]) for axis in (columns, rows))
-        return cv2.remap(table, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-
-    mottle = cv2.resize(
-        rng.standard_normal(frame.with_cell(0.25).shape, np.float32),
-        coarse.shape[::-1],
-        interpolation=cv2.INTER_CUBIC,
+    strength = (0.55 + np.exp(-(((np.abs(bundle) - 2.0) / 0.6) ** 2))) * np.exp(-along / 2.2)
+    per_radian = 2 * along * np.abs(coordinates + FOVEA_DISTANCE**0.5) + 0.01
+    # The angle is folded, since it jumps from π to −π between disc and fovea.
+    columns, rows = (
+        cv2.resize(axis, frame.shape[::-1])
+        for axis in (np.abs(bundle), along + 0.4 * np.tanh(bundle * (np.pi - np.abs(bundle))))
     )
-    ring = np.exp(-(((np.abs(places - FOVEA_DISTANCE) - 1.25) / 0.3) ** 2))
-    gloss = (
-        (along_fibres(coarse, 11, 4) + 0.6 * mottle - 0.5).clip(0, 1.2)
-        * (strength * arcuate * 2 + ring)
-        * np.float32(sheen)
-    )
-    strength, gloss = (
-        cv2.resize(layer, frame.shape[::-1])
-        for layer in (strength * np.float32(striation) + 0.3 * gloss, gloss)
-    )
-    return along_fibres(frame, min(70, 1.3 * frame.scale), 14) * strength + gloss
+    streaks = np.zeros(frame.shape, np.float32)
+    for count, own in zip(_STREAKS, rng.spawn(len(_STREAKS)), strict=True):
+        # Fibres spread as they go, so finer sets of streaks take over, as far as the pixels can show them.
+        width = per_radian / count
+        weight = np.exp(-(np.log(width / _STREAK_WIDTH) ** 2) / 1.4) * np.minimum(width * frame.scale, 1) ** 2
+        table = own.standard_normal((128, round(count * np.pi)), np.float32)
+        layer = look_up(table, columns * np.float32(count), rows * np.float32(7 + 0.05 * count), cubic=False)
+        cv2.accumulateProduct(layer, cv2.resize(weight * strength, frame.shape[::-1]), streaks)
+    return streaks

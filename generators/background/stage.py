@@ -20,10 +20,11 @@ from fundusbench.generators.background.colour_map import (
     colour_terms,
     resample,
 )
-from fundusbench.generators.background.layers import CHOROID_CELL, choroid, nerve_fibres
+from fundusbench.generators.background.layers import CHOROID_CELL, centrality, choroid, nerve_fibres
 from fundusbench.generators.background.quilting import quilt
 from fundusbench.generators.background.tiles import dictionary_of
 from fundusbench.generators.frame import Frame
+from fundusbench.generators.noise import retinal_noise
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, draw_seed, multiple
 from fundusbench.generators.traits import FOVEA_DISTANCE, TEXTURE_CELLS
 
@@ -131,8 +132,8 @@ def _add_texture(log_map: Floats, drawn: Record, eye: Eye, frame: Frame) -> Floa
     total = cv2.multiply(
         total, _enlarge(_tinted(_patches(eye, frame, stream(drawn["seed"], "patches")), np.ones(3)), grid)
     )
-    striation, sheen = (drawn["fibres"] * eye.traits[key] for key in ("striation", "sheen"))
-    total += _tinted(nerve_fibres(grid, striation, sheen, stream(drawn["seed"], "fibres")), _FIBRE_COLOUR)
+    striation = drawn["fibres"] * eye.traits["striation"] * _FIBRE_COLOUR
+    total += _tinted(nerve_fibres(grid, stream(drawn["seed"], "fibres")), striation)
 
     deep = frame.with_cell(CHOROID_CELL)
     strength = drawn["choroid"] * eye.traits["choroid"] * _CHOROID_COLOUR
@@ -143,12 +144,11 @@ def _add_texture(log_map: Floats, drawn: Record, eye: Eye, frame: Frame) -> Floa
 
 
 def _patches(eye: Eye, frame: Frame, rng: np.random.Generator) -> Floats:
-    """How strong the texture is from place to place. The thick central retina hides more of it."""
-    places = frame.with_cell(0.9).places()
-    chance = eye.traits["patchiness"] * rng.standard_normal(places.shape).clip(-2.5, 2.5)
-    return np.exp(chance - 0.35 * np.exp(-((np.abs(places - FOVEA_DISTANCE * 0.7) / 4) ** 2))).astype(
-        np.float32
-    )
+    """How strong the texture is from place to place. The thick central retina hides it, as glare does."""
+    places = frame.with_cell(0.6).places()
+    chance = float(eye.traits["patchiness"]) * retinal_noise(places, 3.5, rng).clip(-2, 2)
+    glare = 0.5 * np.minimum(frame.view.eccentricity(places), 1) ** 8
+    return np.exp(chance - glare - float(eye.traits["calm"]) * (centrality(places) - 0.3))
 
 
 def _tinted(layer: Floats, colour: Floats) -> Floats:

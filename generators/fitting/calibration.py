@@ -12,6 +12,8 @@ from fundusbench.core.case import LESION_KINDS, Case, Floats
 from fundusbench.generators.aim import Aim
 from fundusbench.generators.atlas import Atlas
 from fundusbench.generators.background.colour_map import PEDESTAL
+from fundusbench.generators.fitting.disc_probe import probe_disc
+from fundusbench.generators.fitting.layout import QUANTILES, probe_layout
 from fundusbench.generators.fitting.probes import Reduced, probe
 from fundusbench.generators.fitting.profiles import CLASSES, probe_profiles
 from fundusbench.generators.frame import Frame
@@ -19,10 +21,10 @@ from fundusbench.generators.phantom import Phantom
 from fundusbench.generators.traits import (
     CONTRAST_WIDTHS,
     PEN_WIDTHS,
+    SPREAD_WIDTHS,
     TEXTURE_CELLS,
     TRAITS,
     Traits,
-    true_widths,
 )
 from fundusbench.metrics import appearance
 from fundusbench.metrics.appearance.texture import DIVISORS
@@ -31,7 +33,6 @@ Measures = dict[str, float]
 
 _BIN_WIDTHS = np.array([0.14, 0.25, 0.37, 0.54, 0.8]) / 100  # of the field: the middles of the contrast bins
 _TILE_DETAIL = 2.6  # cells: the size of the detail that a quilted scale mostly holds
-_TREMOR_PER_DICE = 0.25  # mm
 _MOST_OVER_GREEN = 2.0  # more texture than this in red or blue is a clipped channel's noise
 # Per probe: the share of the field that it flags at full severity, the share that is mere chance, and the
 # kinds that answer for it with their part of the severity.
@@ -39,48 +40,61 @@ _LESIONS = {
     "dark_small": (0.006, 0.0004, {"microaneurysms": 1.0, "dot_haemorrhages": 1.0}),
     "dark_large": (0.035, 0.0035, {"blot_haemorrhages": 1.0, "flame_haemorrhages": 0.5}),
     "bright_sharp": (0.02, 0.0006, {"hard_exudates": 1.0, "cotton_wool_spots": 0.4}),
-    "bright_macular": (0.006, 0.001, {"drusen": 1.0}),
-    "bright_peripheral": (0.009, 0.0035, {"laser_scars": 1.0}),
+    "bright_macular": (0.012, 0.002, {"drusen": 1.0}),
+    "bright_peripheral": (0.04, 0.012, {"laser_scars": 1.0}),
 }
 _LIMITS = {
     "length": (0.2, 8),
     "widths": (0.006, 0.4),
     "tortuosity": (0.2, 4),
-    "twigs": (0.2, 4),
+    "twigs": (0.08, 2),
     "contrast": (0.02, 0.8),
     "tint": (-0.2, 1.2),
-    "reflex": (0.1, 2),
-    "contrast_spread": (0.05, 0.6),
+    "reflex": (0.1, 3.2),
+    "contrast_spread": (0.06, 0.5),
     "contrast_falloff": (-1, 2),
     "texture": (2e-4, 0.2),
-    "patchiness": (0.05, 0.55),
+    "patchiness": (0.03, 0.25),
+    "calm": (0, 1.1),
+    "disc_gain": (0.5, 5),
+    "cup_gain": (1, 3.5),
+    "cdr": (0.15, 0.85),
+    "disc_contrast": (-0.3, 0.6),
     "choroid": (0.001, 0.15),
     "striation": (0.002, 0.1),
-    "sheen": (0.003, 0.16),
+    "sheen": (0.003, 0.25),
+    "lesion_size": (0.7, 2.2),
+    "macular": (0.7, 3),
+    "waver": (0.03, 0.3),
+    "lesion_contrast": (0.35, 1.8),
+    "shift": (-0.03, 0.03),
     "tremor": (0.002, 0.025),
-    "forking": (45, 95),
+    "forking": (55, 90),
     "blur": (0.002, 0.06),
     "noise": (0.1, 30),
     "grain": (0.2, 2.5),
     "missed": (0.03, 0.35),
-    "pen": (0.62, 1.6),
-    "softness": (0.002, 0.03),
-    "tortuosity_spread": (0.1, 0.7),
+    "pen": (0.5, 1.7),
+    "softness": (0.002, 0.025),
+    "tortuosity_spread": (0.15, 0.55),
     "lesions": (0, 1),
 }
 
 
-def measure(case: Case, labels: str, frame: Frame) -> Measures:
+def measure(case: Case, labels: str, frame: Frame, traits: Traits) -> Measures:
     vessels = case.masks[labels]
     image, fov = case.image, case.fov
     lines = appearance.trace_centrelines(fov, vessels)
+    reduced = Reduced.of(image, fov, vessels, frame)
     return (
         appearance.measure_morphology(fov, vessels, lines)
         | appearance.measure_contrast(image, fov, vessels, lines)
         | appearance.measure_colour(image, fov, vessels)
         | appearance.measure_texture(image, fov, vessels)
+        | probe_layout(lines, frame)
         | probe_profiles(image, lines, frame)
-        | probe(Reduced.of(image, fov, vessels, frame))
+        | probe(reduced)
+        | (probe_disc(reduced, traits["disc_radius"]) if "disc_radius" in traits else {})
     )
 
 
@@ -94,14 +108,16 @@ def calibrate(
     made: Measures = {}
     for round_number in range(rounds):
         eye = phantom.draw_from(atlas, 0, traits, name, round_number)
-        made = measure(phantom.render(eye, name), "traced", replace(frame, view=eye.view))
-        # Each round draws another eye, so the last ones take short steps that average their luck out.
-        step = 1 / max(1, round_number - rounds + 4)
+        made = measure(phantom.render(eye, name), "traced", replace(frame, view=eye.view), traits)
+        # Each round draws another eye, so the later half take short steps that average their luck out.
+        step = 1 / max(1, round_number + 2 - (rounds + 1) // 2)
         gap = _Gap(real, made, step)
         changed = (
-            _geometry(traits, gap)
+            _geometry(traits, gap, frame)
+            | _labelling(traits, gap)
             | _shade(traits, gap)
             | _background(traits, gap, frame)
+            | _disc(traits, gap)
             | _disease(traits, gap)
         )
         traits = traits | {
@@ -125,11 +141,18 @@ class _Gap:
         known = [ratio for ratio in self.log_ratios(*keys, offset=offset) if np.isfinite(ratio)]
         return float(np.exp(np.mean(known))) if known else 1.0
 
-    def by_class(self, kind: str, widths: Floats, traits: Traits) -> Floats:
-        """Log ratios of one of the profiles' measures, at these true widths."""
+    def by_class(self, kind: str, widths: Floats, degree: int) -> Floats:
+        """Log ratios of one of the profiles' measures at these traced widths, as a smooth curve."""
         traced = np.array([self.real[f"width_{k}"] for k in range(CLASSES)])
         ratios = self.log_ratios(*(f"{kind}_{k}" for k in range(CLASSES)))
-        return _along(widths, true_widths(traced, traits), ratios)
+        if not np.isfinite(ratios).all():
+            return np.zeros(len(widths))
+        # Labels with few different widths cannot bear a curve, and the damping then flattens it.
+        middle = np.log(traced).mean()
+        known, wanted = (
+            np.vander(np.log(each) - middle, degree + 1) for each in (traced, widths.clip(*traced[[0, -1]]))
+        )
+        return wanted @ np.linalg.solve(known.T @ known + 0.05 * np.eye(degree + 1), known.T @ ratios)
 
     def difference(self, key: str) -> float:
         return self.step * float(np.nan_to_num(self.real[key] - self.made[key]))
@@ -141,36 +164,37 @@ def _along(wanted: Floats, places: Floats, values: Floats) -> Floats:
     return np.interp(wanted, places[known], values[known]) if known.any() else np.zeros(np.shape(wanted))
 
 
-def _geometry(traits: Traits, gap: _Gap) -> Traits:
-    median, wide, widest = (gap.factor(f"width_p{percentile}") for percentile in (50, 90, 99))
-    broader = gap.by_class("breadth", np.array(PEN_WIDTHS), traits)
-    # A real vessel's uneven shade also reads as slip, so sections give only the two errors' proportion.
-    tremor = traits["tremor"] * (gap.factor("slip") / gap.factor("misfit")) ** np.array([0.5, -0.5])
-    # The mean width tells what the percentiles do not: how thin the thinner half is.
-    thin = (
-        median * (gap.factor("vessel_share") / gap.factor("skeleton_length") / np.sqrt(median * wide)) ** 1.5
-    )
+def _geometry(traits: Traits, gap: _Gap, frame: Frame) -> Traits:
+    wider = np.exp(np.nan_to_num(gap.log_ratios(QUANTILES[0], *QUANTILES)))
+    # Every eye winds and forks differently by chance, so these follow the gap only in part.
+    typical = gap.factor("tortuosity_p50", offset=-1)
+    forks = gap.factor("branch_points") / gap.factor("skeleton_length") ** 1.5
     return {
-        "pen": traits["pen"] / np.exp(broader) / gap.factor("apparent_width") ** np.array([0, 0.4, 0.4]),
-        "tremor": tremor * max(1 - _TREMOR_PER_DICE * gap.difference("agreement") / tremor.mean(), 0.3),
-        "missed": traits["missed"] * gap.factor("unlabelled", offset=0.015),
         "length": traits["length"] * gap.factor("skeleton_length"),
-        "widths": np.sort(traits["widths"] * np.array([thin, thin, median, wide, widest])),
+        # No label is much thinner than a pixel, so the gap cannot tell how thin such a vessel is.
+        "widths": np.maximum(np.sort(traits["widths"] * wider), 0.8 / frame.scale),
+        "macular": traits["macular"] * gap.factor("macular") ** 1.2,
         "tortuosity": traits["tortuosity"] * gap.factor("tortuosity_p50", "tortuosity_p90", offset=-1) ** 0.7,
         "tortuosity_spread": traits["tortuosity_spread"]
-        * (
-            gap.factor("tortuosity_p90", "tortuosity_p99", offset=-1)
-            / gap.factor("tortuosity_p50", offset=-1)
-        )
-        ** 0.7,
-        "forking": traits["forking"] + 1.5 * gap.difference("branching_angle"),
-        "twigs": traits["twigs"] * (gap.factor("branch_points") / gap.factor("skeleton_length") ** 1.5) ** 3,
+        * (gap.factor("tortuosity_p90", "tortuosity_p99", offset=-1) / typical) ** 0.5,
+        "forking": traits["forking"] + 0.8 * gap.difference("branching_angle"),
+        "twigs": traits["twigs"] * forks**2,
+    }
+
+
+def _labelling(traits: Traits, gap: _Gap) -> Traits:
+    broader = gap.by_class("breadth", np.array(PEN_WIDTHS), 1)
+    errors = np.array([gap.real[key] ** 2 - gap.made[key] ** 2 for key in ("slip", "misfit")])
+    return {
+        "pen": traits["pen"] / np.exp(broader * (0.9, 1.1, 1.1)),
+        "tremor": np.sqrt(np.maximum(traits["tremor"] ** 2 + gap.step * np.nan_to_num(errors), 0)),
+        "shift": traits["shift"] + [gap.difference("shift_right"), gap.difference("shift_down")],
+        "missed": traits["missed"] * gap.factor("unlabelled", offset=0.015),
     }
 
 
 def _shade(traits: Traits, gap: _Gap) -> Traits:
     anchors, bins = np.array(CONTRAST_WIDTHS), _BIN_WIDTHS * traits["field"]
-    bins = true_widths(bins, traits)
     green = [f"contrast_g_w{k}" for k in range(5)]
 
     def tints(side: Measures, channel: str) -> Floats:
@@ -179,16 +203,17 @@ def _shade(traits: Traits, gap: _Gap) -> Traits:
     tint = [_along(anchors, bins, gap.step * (tints(gap.real, c) - tints(gap.made, c))) for c in "rb"]
     # Fixed bins reach the widest vessels, and equal shares resolve the widths that most vessels have.
     by_bin = _along(anchors, bins, gap.log_ratios(*green))
-    by_class = gap.by_class("depth", anchors, traits)
-    spread = gap.factor(*(f"contrast_spread_w{k}" for k in range(5))) / gap.factor(*green)
+    by_class = gap.by_class("depth", anchors, 2)
+    spread = gap.by_class("scatter", np.array(SPREAD_WIDTHS), 1)
     return {
-        "contrast": traits["contrast"] * np.exp(0.5 * by_bin + 0.7 * by_class),
+        "contrast": traits["contrast"] * np.exp(0.25 * by_bin + 0.85 * by_class),
         "tint": traits["tint"] + np.transpose(tint),
-        "contrast_spread": traits["contrast_spread"] * spread**1.5,
+        "contrast_spread": traits["contrast_spread"] * np.exp(1.5 * spread),
+        "waver": traits["waver"] * gap.factor("contrast_waver") ** 2,
         "contrast_falloff": traits["contrast_falloff"] + 1.5 * gap.difference("fading"),
-        "softness": traits["softness"] * gap.factor("breadth_0", "breadth_1") ** 3,
+        "softness": traits["softness"] * gap.factor("breadth_0", "breadth_1") ** 2,
         "reflex": traits["reflex"] * gap.factor("central_reflex", offset=1),
-        "blur": traits["blur"] * gap.factor("edge_width") ** 2,
+        "blur": traits["blur"] * gap.factor("edge", "edge_width", "edge_width") ** 2,
     }
 
 
@@ -201,8 +226,9 @@ def _background(traits: Traits, gap: _Gap, frame: Frame) -> Traits:
     def factors(pixels: Floats | float) -> Floats:
         return np.exp([_along(np.log2(pixels), sizes, ratio) for ratio in ratios]).T
 
-    dark, bright = (gap.factor(*(f"tail_{sign}_{n}" for n in (256, 128, 64))) for sign in ("dark", "bright"))
     texture = traits["texture"] * factors(_TILE_DETAIL * frame.scale * np.array(TEXTURE_CELLS))
+    # They lean the texture to the bright as well, and come at an age when the gloss has gone.
+    has_pale_lesions = any(gap.real[key] > 2 * _LESIONS[key][1] for key in ("bright_sharp", "bright_macular"))
     colour = traits["colour"].copy()
     colour[0] += np.nan_to_num(gap.log_ratios("colour_r", "colour_g", "colour_b", offset=PEDESTAL))
     return {
@@ -211,18 +237,42 @@ def _background(traits: Traits, gap: _Gap, frame: Frame) -> Traits:
         "grain": traits["grain"] * (factors(4.0)[1] / factors(2.0)[1]) ** 0.8,
         "texture": np.minimum(texture, _MOST_OVER_GREEN * texture[:, 1:2]),
         "striation": traits["striation"] * gap.factor("striation", offset=0.1) ** 0.7,
-        "sheen": traits["sheen"] * (bright / dark) ** 4,
+        "sheen": (traits["sheen"] + 2.5 * gap.difference("sheen")) * (not has_pale_lesions),
         "choroid": traits["choroid"] * gap.factor("choroid"),
-        "patchiness": traits["patchiness"]
-        * (min(dark, bright) / gap.factor("texture_g_256", "texture_g_128", "texture_g_64")) ** 1.5,
+        "calm": traits["calm"] + 1.8 * gap.difference("calm"),
+        "patchiness": traits["patchiness"] + 0.8 * gap.difference("patchiness"),
+    }
+
+
+def _disc(traits: Traits, gap: _Gap) -> Traits:
+    if "cdr" not in gap.real or "cdr" not in gap.made:
+        return {}
+    rim, cup = (
+        np.exp(gap.log_ratios(*(f"{part}_{channel}" for channel in "rgb"))) for part in ("disc", "cup")
+    )
+    return {
+        "disc_gain": traits["disc_gain"] * rim,
+        "cup_gain": traits["cup_gain"] * cup,
+        "cdr": traits["cdr"] * gap.factor("cdr") ** 0.7,
+        "disc_contrast": traits["disc_contrast"] + 0.6 * np.log(gap.factor("on_disc")),
     }
 
 
 def _disease(traits: Traits, gap: _Gap) -> Traits:
-    severities = dict(zip(LESION_KINDS, traits["lesions"], strict=True))
+    severities, sizes, contrasts = (
+        traits[key].copy() for key in ("lesions", "lesion_size", "lesion_contrast")
+    )
     for key, (full, chance, kinds) in _LESIONS.items():
-        load = severities[next(iter(kinds))] ** 2 + (
-            gap.difference(key) / full if gap.real[key] > chance else -1
-        )
-        severities |= {kind: part * np.sqrt(np.clip(load, 0, 1)) for kind, part in kinds.items()}
-    return {"lesions": np.array(list(severities.values()))}
+        chosen = [LESION_KINDS.index(kind) for kind in kinds]
+        main = chosen[0]
+        lacking = gap.difference(key) / (full * sizes[main] ** 2) if gap.real[key] > chance else -1
+        load = severities[main] ** 2 + lacking
+        if severities[main]:
+            # The texture's tails are what all lesions of one sign make together.
+            tail = f"tail_{key.split('_')[0]}"
+            fine, coarse = gap.factor(f"{tail}_256", f"{tail}_128"), gap.factor(f"{tail}_32", f"{tail}_16")
+            contrasts[main] *= gap.factor(f"{key}_height") ** 0.3 * (fine**2 * coarse) ** 0.35
+            sizes[main] *= (coarse / fine) ** (0.8 * (key != "dark_small"))
+        contrasts[chosen] = contrasts[main]
+        severities[chosen] = np.array(list(kinds.values())) * np.sqrt(np.clip(load, 0, 1))
+    return {"lesions": severities, "lesion_size": sizes, "lesion_contrast": contrasts}

@@ -22,6 +22,7 @@ from fundusbench.generators.traits import TRAITS, Traits
 SMALLEST_FIELD = 200  # pixels across
 _VESSEL_SHARES = (0.005, 0.4)
 _FEWEST_TILES = 20
+_LUCKY_TRAITS = ("tortuosity_spread", "twigs", "macular", "contrast_spread", "waver")
 _DISC_TRAITS = ("disc_radius", "disc_gain", "disc_edge", "cup_gain", "cdr")
 
 
@@ -37,7 +38,7 @@ class Fitting:
 
     pixels: bool = False
     landmarks: dict[str, Landmarks] = field(default_factory=dict)
-    rounds: int = 8
+    rounds: int = 9
     seed: int = 0
 
 
@@ -105,7 +106,7 @@ def fit_image(case: Case, fitting: Fitting, tiles: Arrays) -> FittedImage:
     pixels = own_pixels(case, found) if fitting.pixels else {}
     frame = found.frame
     own = _gather((frame.width, frame.height), [found.traits], [pixels] if pixels else [], tiles)
-    real = measure(case, "vessels", frame)
+    real = measure(case, "vessels", frame, found.traits)
     traits, made = calibrate(
         real, found.traits, own, frame, fitting.rounds, f"{fitting.seed}/{case.fingerprint}"
     )
@@ -153,4 +154,6 @@ def _gather(size: tuple[int, int], rows: list[Traits], pixels: list[Arrays], pub
 def _column(name: str, rows: list[Traits]) -> Floats:
     """One trait of every image. One that could not show it borrows from the others in turn."""
     known = [row[name] for row in rows if name in row] or [TRAITS[name].start]
-    return np.array([row.get(name, known[i % len(known)]) for i, row in enumerate(rows)], float)
+    column = np.array([row.get(name, known[i % len(known)]) for i, row in enumerate(rows)], float)
+    # One tree's luck is much of what these were fitted to, and each phantom has luck of its own.
+    return np.sqrt(column * np.exp(np.log(column).mean(axis=0))) if name in _LUCKY_TRAITS else column

@@ -12,6 +12,7 @@ import numpy as np
 
 from fundusbench.core.case import Floats, Image, Mask
 from fundusbench.core.scale import extend_border
+from fundusbench.generators.background.layers import centrality
 from fundusbench.generators.fibres import fibre_direction
 from fundusbench.generators.frame import Frame
 from fundusbench.generators.traits import FOVEA_DISTANCE
@@ -55,37 +56,40 @@ class Reduced:
         return float(1.4826 * np.median(np.abs(layer[self.clear][::5])))
 
     @cached_property
-    def spots(self) -> dict[str, Mask]:
-        """Places that stand far out of the texture, by size and sign."""
-        places = self.frame.places()
+    def spots(self) -> dict[str, Floats]:
+        """By size and sign: how far each place stands out, where that is far beyond the texture, else 0."""
+        from_fovea = np.abs(self.frame.places() - FOVEA_DISTANCE)
         coarse = cv2.resize(self.green, self.frame.with_cell(0.1).shape[::-1], interpolation=cv2.INTER_AREA)
         around = cv2.medianBlur((coarse * 45).astype(np.uint8), 17).astype(np.float32) / 45
         large = cv2.resize(coarse - cv2.blur(around, (5, 5)), self.frame.shape[::-1])
         large -= np.median(large[self.clear][::5])
-        from_fovea = np.abs(places - FOVEA_DISTANCE)
-        dark_small, bright_small = self._round_spots(0.035, 0.022)
-        _, bright_large = self._round_spots(0.1, 0.025)
+        deviation = self.deviation(large)
+        dark, bright = self._roundness(0.035)
+        small = max(0.022, 3.5 * self.deviation((dark - bright) / 2))
+        # Where pale spots are many they are the texture, so the dark ones tell what chance gives.
+        by_chance, pale = self._roundness(0.1)
+        macular = from_fovea < _MACULA
+        inner, outer = (_quantile(by_chance[self.clear & zone], 0.98) for zone in (macular, ~macular))
         found = {
-            "dark_small": dark_small,
-            "dark_large": (large < -max(0.1, 3.5 * self.deviation(large))) & (from_fovea > 1.2),
-            "bright_sharp": (bright_small & (large > 0.06)) | (large > max(0.3, 5 * self.deviation(large))),
-            "bright_macular": bright_large & (from_fovea < _MACULA),
-            "bright_peripheral": bright_large & (from_fovea >= _MACULA),
+            "dark_small": dark * (dark > small),
+            "dark_large": -large * (large < -max(0.1, 3.5 * deviation)) * (from_fovea > 1.2),
+            "bright_sharp": large * (((bright > small) & (large > 0.06)) | (large > max(0.3, 5 * deviation))),
+            "bright_macular": pale * (pale > max(0.014, 1.7 * inner)) * macular,
+            "bright_peripheral": pale * (pale > max(0.014, 1.7 * outer)) * ~macular,
         }
-        return {name: mask & self.clear for name, mask in found.items()}
+        return {name: height * self.clear for name, height in found.items()}
 
-    @property
+    @cached_property
     def lesions(self) -> Mask:
         return widen(np.any(list(self.spots.values()), axis=0), 0.1 * self.frame.scale)
 
-    def _round_spots(self, sigma: float, least: float) -> tuple[Mask, Mask]:
-        """Dark and bright ones. Both curvatures must be high, unlike those of vessels and sheen."""
+    def _roundness(self, sigma: float) -> tuple[Floats, Floats]:
+        """Of dark spots and of bright ones. Both curvatures must be high, unlike a vessel's."""
         pixels = sigma * self.frame.scale
         smooth = cv2.GaussianBlur(self.green, (0, 0), pixels)
         xx, xy, yy = (cv2.Sobel(smooth, -1, order, 2 - order, scale=pixels**2 / 4) for order in (2, 1, 0))
         mean, uneven = (xx + yy) / 2, cv2.magnitude((xx - yy) / 2, xy)
-        limit = max(least, 3.5 * self.deviation(mean))
-        return mean - uneven > limit, -mean - uneven > limit
+        return mean - uneven, -mean - uneven
 
 
 def widen(mask: Mask, pixels: float) -> Mask:
@@ -102,18 +106,50 @@ def probe(reduced: Reduced) -> dict[str, float]:
     red, green = (reduced.band(layer, 0.05, 0.25) for layer in (reduced.red, reduced.green))
     slope = np.clip(np.polyfit(green[healthy][::5], red[healthy][::5], 1)[0], 0, 0.6)
     return {
-        **{name: np.count_nonzero(mask) / area for name, mask in reduced.spots.items()},
+        **{name: np.count_nonzero(spots) / area for name, spots in reduced.spots.items()},
+        **{f"{name}_height": _mean_height(spots) for name, spots in reduced.spots.items()},
+        "sheen": _sheen(reduced),
+        **_patchiness(reduced, green, healthy),
         "choroid": reduced.deviation(red - slope * green),
         "striation": _striation(reduced, healthy),
-        "agreement": _agreement(reduced),
         "unlabelled": _unlabelled_lines(reduced, healthy),
     }
+
+
+def _quantile(values: Floats, share: float) -> float:
+    return float(np.quantile(values[::5], share)) if len(values) else np.inf
+
+
+def _mean_height(spots: Floats) -> float:
+    return float(spots.sum() / count) if (count := np.count_nonzero(spots)) > 20 else np.nan
+
+
+def _sheen(reduced: Reduced) -> float:
+    """How far the central retina's texture leans to the bright."""
+    band = reduced.band(reduced.green, 0.025, 0.3)
+    central = band[reduced.clear & (np.abs(reduced.frame.places() - FOVEA_DISTANCE + 0.8) < 3.8)][::3]
+    return float(np.quantile(central, (0.02, 0.5, 0.98)) @ (1, -2, 1)) if len(central) > 300 else np.nan
+
+
+def _patchiness(reduced: Reduced, band: Floats, healthy: Mask) -> dict[str, float]:
+    """The texture's log strength in squares of 2 mm: its fall towards the pole, and what scatter is left."""
+    squares = reduced.frame.with_cell(2.0)
+    total, share = (
+        cv2.resize(layer.astype(np.float32), squares.shape[::-1], interpolation=cv2.INTER_AREA)
+        for layer in (np.abs(band) * healthy, healthy)
+    )
+    known = share > 0.3
+    if known.sum() < 8:
+        return {"calm": np.nan, "patchiness": np.nan}
+    strength, central = np.log(total[known] / share[known] + 1e-4), centrality(squares.places()[known])
+    slope = np.cov(strength, central)[0, 1] / (central.var() + 0.01)
+    return {"calm": float(-slope), "patchiness": float((strength - slope * central).std())}
 
 
 def _striation(reduced: Reduced, healthy: Mask) -> float:
     """How much steeper the fine texture is across the nerve fibres than along them, near the disc."""
     frame, fine = reduced.frame, reduced.band(reduced.green, 0.012, 0.05)
-    rows, columns = (axis[::3] for axis in np.nonzero(healthy & (np.abs(frame.places()) < 5)))
+    rows, columns = (axis[::3] for axis in np.nonzero(healthy & (np.abs(frame.places()) < 6)))
     if len(rows) < 100:
         return np.nan
     places = frame.to_retina(columns + 1j * rows)
@@ -121,19 +157,6 @@ def _striation(reduced: Reduced, healthy: Mask) -> float:
     slope = cv2.Sobel(fine, -1, 1, 0)[rows, columns] + 1j * cv2.Sobel(fine, -1, 0, 1)[rows, columns]
     turned = slope * np.conj(course)
     return float(np.median(np.abs(turned.imag)) / max(np.median(np.abs(turned.real)), 1e-9) - 1)
-
-
-def _agreement(reduced: Reduced) -> float:
-    """The best Dice between the labels and a plain top-hat of green, in the labels' own surroundings."""
-    scale = reduced.frame.scale
-    green = cv2.GaussianBlur(np.log(reduced.image[..., 1] + np.float32(_DARKEST)), (0, 0), 0.015 * scale)
-    side = 2 * round(0.1 * scale) + 1
-    darkness = cv2.morphologyEx(
-        green, cv2.MORPH_BLACKHAT, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
-    )
-    near = widen(reduced.vessels, 0.08 * scale) & ~widen(~reduced.fov, 0.15 * scale)
-    found = reduced.vessels[near][np.argsort(-darkness[near])].cumsum()
-    return float((2 * found / (found[-1] + np.arange(1, len(found) + 1))).max())
 
 
 def _unlabelled_lines(reduced: Reduced, healthy: Mask) -> float:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fundusbench.core.archive import Arrays
-from fundusbench.core.case import Case, Floats, Image, Landmarks, Mask
+from fundusbench.core.case import Case, Image, Landmarks, Mask
 from fundusbench.core.disc_fit import DiscFit, fit_disc
 from fundusbench.core.fov import fov_circle
 from fundusbench.core.seeds import stream
@@ -20,6 +20,7 @@ from fundusbench.generators.background.colour_map import (
     vignette_terms,
 )
 from fundusbench.generators.fitting.compression import jpeg_quality
+from fundusbench.generators.fitting.disc_probe import probe_disc
 from fundusbench.generators.fitting.inpainting import inpaint
 from fundusbench.generators.fitting.probes import Reduced, widen
 from fundusbench.generators.fitting.tile_collection import collect_tiles
@@ -145,18 +146,12 @@ def _colour_map(background: Image, reduced: Reduced) -> Traits:
 
 
 def _disc_colours(reduced: Reduced, background: Image, radius: float) -> Traits:
-    distance = np.abs(reduced.frame.places()) / radius
-    bare = reduced.fov & ~widen(reduced.vessels, 1)
-    rim, middle = (
-        reduced.image[bare & (distance > 0.6) & (distance < 0.9)],
-        reduced.image[bare & (distance < 0.6)],
-    )
-    if min(len(rim), len(middle)) < 20:
+    if not (seen := probe_disc(reduced, radius)):
         return {}
-    around: Floats = background[reduced.fov & (distance < 1.9)].mean(axis=0) + PEDESTAL
-    rim_colour = np.median(rim, axis=0) + PEDESTAL
-    cup_colour = np.maximum(np.quantile(middle, 0.92, axis=0) + PEDESTAL, rim_colour)
-    # The cup is taken to be the pale part: what is nearer in green to the brightest than to the rim.
-    pale = reduced.image[bare & (distance < 0.9), 1] + PEDESTAL > (rim_colour[1] + cup_colour[1]) / 2
-    cdr = np.clip(0.9 * np.sqrt(pale.mean()), 0.15, 0.85)
-    return {"disc_gain": rim_colour / around, "cup_gain": cup_colour / rim_colour, "cdr": cdr}
+    beside = reduced.fov & (np.abs(reduced.frame.places()) < 1.9 * radius)
+    rim, cup = (np.array([seen[f"{part}_{channel}"] for channel in "rgb"]) for part in ("disc", "cup"))
+    return {
+        "disc_gain": rim / (background[beside].mean(axis=0) + PEDESTAL),
+        "cup_gain": cup,
+        "cdr": seen["cdr"],
+    }

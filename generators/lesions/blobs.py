@@ -39,6 +39,13 @@ def blobs(
     )
 
 
+def scaled(table: Floats, size: float, contrast: float) -> Floats:
+    """The same lesions in the same places, grown and tinted by these factors."""
+    middles = np.zeros_like(table)
+    middles[..., :2] = table[..., :2].mean(axis=1, keepdims=True)
+    return middles + (table - middles) * np.repeat([size, 1, contrast], [3, 5, 3])
+
+
 def paint(image: Floats, table: Floats, frame: Frame) -> Mask:
     """Tint the image in place, and return the pixels that are at least half covered."""
     mask = np.zeros(frame.shape, bool)
@@ -91,6 +98,10 @@ def _paint(
                 t = min(t, 1.0)
                 cover = peak * t * t * (3 - 2 * t)
                 mask[y, x] |= cover >= 0.5 or (x == round(centre.real) and y == round(centre.imag))
+                red, green = image[y, x, 0], image[y, x, 1]
                 for channel in range(3):
                     change = cover * table[blob, 8 + channel]
                     image[y, x, channel] *= 1 + change + 0.5 * change * change
+                # A pale lesion sends back red light too, or it would turn green where the fundus has little.
+                if image[y, x, 1] > green:
+                    image[y, x, 0] = max(image[y, x, 0], red + 1.1 * (image[y, x, 1] - green))

@@ -22,24 +22,27 @@ def microaneurysms(rng: Generator) -> Floats:
     return blobs(
         rng,
         places,
-        rng.uniform(0.012, 0.05, 220),
-        _tint(rng, places, _BLOOD, 0.25),
-        softness=0.4,
+        0.012 + 0.038 * rng.random(220) ** 1.6,
+        _tint(rng, places, _BLOOD, 0.22),
+        softness=0.6,
         raggedness=0.03,
     )
 
 
 def dot_haemorrhages(rng: Generator) -> Floats:
-    places = _scattered(rng, 130, 4.0)
-    return blobs(rng, places, rng.uniform(0.045, 0.1, 130), _tint(rng, places, _BLOOD, 0.3), softness=0.5)
+    size = 0.035 + 0.055 * rng.random((130, 1)) ** 1.5
+    places = _scattered(rng, 130, 4.0)[:, None] + size * _jitter(rng, (130, 3), 0.35)
+    radius = size * rng.uniform(0.6, 1, places.shape)
+    return blobs(rng, places, radius, _tint(rng, places, _BLOOD, 0.11), softness=0.75, elongation=1.4)
 
 
 def blot_haemorrhages(rng: Generator) -> Floats:
-    size = rng.lognormal(np.log(0.15), 0.45, (60, 1))
-    places = _scattered(rng, 60, 4.4)[:, None] + size * _jitter(rng, (60, 6), 0.55)
-    radius = size * rng.uniform(0.4, 0.9, places.shape)
+    """Mottled ones of many small leaks, and at the end a few that have run together."""
+    size = rng.lognormal(np.log(0.14), 0.45, (60, 1)) * (1 + 4 * _late(rng, 60))
+    places = _scattered(rng, 60, 4.4)[:, None] + size * _jitter(rng, (60, 14), 0.55)
+    radius = size * np.linspace(0.9, 0.2, 14) * rng.uniform(0.7, 1.1, places.shape)
     return blobs(
-        rng, places, radius, _tint(rng, places, _BLOOD, 0.13), softness=0.5, raggedness=0.2, elongation=1.4
+        rng, places, radius, _tint(rng, places, _BLOOD, 0.1), softness=0.6, raggedness=0.18, elongation=1.5
     )
 
 
@@ -47,11 +50,11 @@ def flame_haemorrhages(rng: Generator) -> Floats:
     middles = rng.uniform(1.4, 5.5, 30) * np.exp(1j * rng.choice([-1, 1], 30) * rng.normal(1.1, 0.5, 30))
     course, size = fibre_direction(middles)[:, None], rng.lognormal(np.log(0.1), 0.35, (30, 1))
     places = middles[:, None] + course * size * (
-        rng.normal(0, 1, (30, 12)) + 0.65j * rng.normal(0, 1, (30, 12))
+        rng.normal(0, 1, (30, 12)) + 0.45j * rng.normal(0, 1, (30, 12))
     )
     radius, tint = size * rng.uniform(0.5, 1, places.shape), _tint(rng, places, _BLOOD, 0.11)
     return blobs(
-        rng, places, radius, tint, softness=0.5, elongation=9, angle=np.angle(fibre_direction(places))
+        rng, places, radius, tint, softness=0.8, elongation=9, angle=np.angle(fibre_direction(places))
     )
 
 
@@ -62,11 +65,14 @@ def hard_exudates(rng: Generator) -> Floats:
     leak = (6 * rng.random(count) * np.linspace(0.3, 1, count)).astype(int)
     bearing = rng.vonmises(rng.uniform(0, 7, 6)[leak], 0.9)
     middles = leaks[leak] + rings[leak] * np.exp(1j * bearing) + _jitter(rng, count, 0.22)
-    size = (rng.lognormal(np.log(0.03), 0.45, count) * np.linspace(0.8, 2.4, count))[:, None]
-    places = middles[:, None] + size * _jitter(rng, (count, 5), 1.5)
+    size = (rng.lognormal(np.log(0.03), 0.45, count) * np.linspace(0.7, 1.8, count))[:, None]
+    # A few have grown into plaques, whose parts lie close.
+    plaque = _late(rng, count) ** 3
+    size += 0.3 * plaque
+    places = middles[:, None] + size * _jitter(rng, (count, 5), 1.5) * (1 - 0.6 * np.minimum(3 * plaque, 1))
     radius = size * rng.uniform(0.45, 1.2, places.shape)
     return blobs(
-        rng, places, radius, _tint(rng, places, _LIPID, 0.2), softness=0.3, raggedness=0.22, elongation=1.5
+        rng, places, radius, _tint(rng, places, _LIPID, 0.2), softness=0.45, raggedness=0.16, elongation=1.5
     )
 
 
@@ -83,13 +89,13 @@ def cotton_wool_spots(rng: Generator) -> Floats:
 def laser_scars(rng: Generator) -> Floats:
     """Pale burns a spot apart outside the macula, some with clumps of pigment, laid sector by sector."""
     lattice = (np.arange(-19, 20)[:, None] + np.arange(-19, 20) * np.exp(1j * np.pi / 3)).ravel() * 0.72
-    lattice = lattice[(np.abs(lattice) > 2.9) & (np.abs(lattice) < 11)]
+    lattice = lattice[(np.abs(lattice) > rng.uniform(1.8, 3.2)) & (np.abs(lattice) < 11)]
     order = np.argsort(
-        np.abs(np.angle(lattice * np.exp(1j * rng.normal(0, 1)))) + rng.normal(0, 0.9, len(lattice))
+        np.abs(np.angle(lattice * np.exp(1j * rng.normal(0, 1)))) + rng.normal(0, 1.5, len(lattice))
     )
-    middles = (FOVEA_DISTANCE + lattice[order] + _jitter(rng, len(lattice), 0.13))[:, None]
+    middles = (FOVEA_DISTANCE + lattice[order] + _jitter(rng, len(lattice), 0.17))[:, None]
     size = rng.uniform(0.13, 0.2) * rng.lognormal(0, 0.22, middles.shape)
-    pale = blobs(rng, middles, size, _tint(rng, middles, _LIPID * (0.6, 1, 1), 0.22), softness=0.5)
+    pale = blobs(rng, middles, size, _tint(rng, middles, _LIPID * (0.6, 1, 1), 0.2), softness=0.65)
     clumps = middles + size * _jitter(rng, (len(middles), 3), 0.3)
     pigmented = rng.random((len(middles), 1, 1)) ** 3 * rng.uniform(0.2, 1)
     radius, tint = size * rng.uniform(0.25, 0.6, clumps.shape), pigmented * _tint(rng, clumps, _MELANIN, 0.6)
@@ -123,6 +129,11 @@ KINDS: dict[str, Callable[[Generator], Floats]] = {
 
 def _jitter(rng: Generator, shape: int | tuple[int, ...], sigma: float) -> Places:
     return rng.normal(0, sigma, shape) + 1j * rng.normal(0, sigma, shape)
+
+
+def _late(rng: Generator, count: int) -> Floats:
+    """(count, 1) in [0, 1]: near 0 but for a few lesions, which come at high severity."""
+    return (rng.random(count) ** 10 * np.linspace(0, 1, count) ** 0.5)[:, None]
 
 
 def _scattered(rng: Generator, count: int, sigma: float) -> Places:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fundusbench.core.case import LESION_KINDS
 from fundusbench.core.knobs import Drawn, draw, knob
-from fundusbench.generators.lesions.blobs import COLUMNS, paint
+from fundusbench.generators.lesions.blobs import COLUMNS, paint, scaled
 from fundusbench.generators.lesions.kinds import KINDS
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage
 
@@ -38,12 +38,13 @@ class Lesions(Stage):
         present = {"laser_scars": diabetic and lasered, "drusen": degenerate}
         overall = draw(self.severity, rng)
         drawn: Record = {"blobs": {}}
-        for kind, fitted, own in zip(
-            LESION_KINDS, eye.traits["lesions"], rng.spawn(len(LESION_KINDS)), strict=True
-        ):
+        for index, (kind, own) in enumerate(zip(LESION_KINDS, rng.spawn(len(LESION_KINDS)), strict=True)):
+            fitted, size, contrast = (
+                eye.traits[key][index] for key in ("lesions", "lesion_size", "lesion_contrast")
+            )
             severity = draw(getattr(self, kind), own, fitted if self.severity is None else overall)
             drawn[kind] = severity = severity * bool(present.get(kind, diabetic))
-            table = KINDS[kind](own) if severity else np.zeros((0, 1, COLUMNS))
+            table = scaled(KINDS[kind](own), size, contrast) if severity else np.zeros((0, 1, COLUMNS))
             table = table[
                 np.hypot(table[:, 0, 0], table[:, 0, 1]) > _CLEAR_OF_DISC * eye.traits["disc_radius"]
             ]

@@ -1,5 +1,6 @@
 """Vessels onto pixels: their shade with sub-pixel edges, and their masks from the same curves."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,11 +16,22 @@ _STRIP = 32  # rows shaded at a time, so that the bookkeeping stays in the cache
 def shade(image: Floats, tree: Tree, frame: Frame, colours: Floats, reflex: Floats) -> None:
     """Darken the image in place. Per point, `colours` is the light taken in RGB and `reflex` its dip."""
     radii = tree.widths * frame.scale / 2
-    # The edge is as soft as a round tube's shadow, the vessel's depth and the pixel's area make it together.
-    ramps = 2.2 * np.sqrt((0.2 * radii) ** 2 + (tree.softness * frame.scale) ** 2 + 1 / 12)
-    _shade(
-        image, frame.to_pixels(tree.places), tree.parents, radii, ramps, colours.astype(np.float32), reflex
+    # The pixel's area softens the edge further.
+    ramps = 2.2 * np.sqrt((tree.softness * frame.scale) ** 2 + 1 / 12)
+    pixels = frame.to_pixels(tree.places)
+    around = _surroundings(image, pixels, frame.scale)
+    _shade(image, pixels, tree.parents, radii, ramps, colours.astype(np.float32), reflex, around)
+
+
+def _surroundings(image: Floats, pixels: Places, scale: float) -> Floats:
+    """The mean colour near each point."""
+    step = max(1, int(0.04 * scale))
+    smooth = cv2.blur(image[::step, ::step], (2 * round(0.2 * scale / step) + 1,) * 2)
+    rows, columns = (
+        np.round(axis / step).astype(int).clip(0, side - 1)
+        for axis, side in zip((pixels.imag, pixels.real), smooth.shape, strict=False)
     )
+    return smooth[rows, columns]
 
 
 def label(tree: Tree, frame: Frame, maps: bool = True) -> tuple[NDArray[np.uint8], Floats]:
@@ -76,6 +88,7 @@ def _shade(
     ramps: Floats,
     colours: Floats,
     reflex: Floats,
+    around: Floats,
 ) -> None:
     height, width, _ = image.shape
     reach = radii + ramps
@@ -101,10 +114,13 @@ def _shade(
             for column in range(width):
                 if claims[y, column] > 0:
                     point, distance, claims[y, column] = owners[y, column], distances[y, column], 0
-                    dip = reflex[point] * _ramp(1 - 2 * distance / (0.45 * radii[point] + 0.8))
-                    cover = _cover(distance, radii[point], ramps[point]) * (1 - dip)
+                    dip = reflex[point] * _ramp(1 - 2 * distance / (0.32 * radii[point] + 0.8))
+                    cover = _cover(distance, radii[point], ramps[point])
                     for channel in range(3):
-                        image[first + y, column, channel] *= 1 - cover * colours[point, channel]
+                        # Blood hides the texture beneath it in the colours that it takes.
+                        level, taken = image[first + y, column, channel], cover * colours[point, channel]
+                        level += min(max(2.2 * taken, 0.0), 0.85) * (around[point, channel] - level)
+                        image[first + y, column, channel] = level * (1 - taken * (1 - dip))
 
 
 @njit(cache=True, fastmath=True, inline="always")

@@ -10,11 +10,12 @@ from fundusbench.generators.frame import Places, View
 from fundusbench.generators.traits import (
     CONTRAST_WIDTHS,
     FOVEA_DISTANCE,
+    SPREAD_WIDTHS,
     WIDTH_QUANTILES,
     Traits,
+    traced_widths,
     true_widths,
 )
-from fundusbench.generators.vessels.growth import AVASCULAR
 from fundusbench.generators.vessels.strands import Strands
 from fundusbench.generators.vessels.tree import (
     Indices,
@@ -25,42 +26,49 @@ from fundusbench.generators.vessels.tree import (
     main_children,
     step_lengths,
 )
+from fundusbench.generators.vessels.trunks import AVASCULAR
 
 FAINTEST = 0.015  # a vessel with less contrast cannot be seen, so it is neither rendered nor labelled
 _ARTERY_EXPONENT, _VEIN_EXPONENT = 2.59, 1.95  # at junctions (Luo 2017)
+_PERIPHERY = 3.0  # mm of vessel that lie beyond the grown retina, per mm of its edge
+_ROUNDNESS = 0.08  # a tube's shadow has soft edges: their sigma over its width
+_SCATTER = 0.01  # mm; light from behind a wide vessel has scattered, so its edge is softer than its reflex
 _SUBSTEPS = 4
-_WINDINGS = (
-    (1.3, 14.0, 0.026),
-    (0.42, 6.0, 0.02),
-)  # wavelength in mm, its growth with width, amplitude in it
+# Per scale of winding: its wavelength in mm, how that grows with width, its amplitude in wavelengths, and
+# the width at which a vessel grows too stiff for it.
+_WINDINGS = ((1.1, 11.0, 0.026, np.inf), (0.33, 6.0, 0.024, 0.11))
+_MOST_WINDING = 2.8
 
 
 def shape(
     places: Places,
     parents: Indices,
     veins: Mask,
+    beyond: Floats,
     traits: Traits,
     view: View,
     winding: float,
     rng: np.random.Generator,
 ) -> Tree:
     """The visible vessels of a grown course. `view` is where the traits were measured."""
-    widths = _calibre(places, parents, veins, traits, view)
-    places = _relax(places, parents, widths)
+    # The retina is thickest, and needs most blood, round the macula and on its temporal side.
+    demand = 0.6 + 1.5 * np.exp(-((np.abs(places - 1.5 * FOVEA_DISTANCE) / 5) ** 2))
+    flow = gather_downstream(demand * (step_lengths(places, parents) + _PERIPHERY * beyond), parents)
+    widths = _calibre(flow + 0.4, veins, view.contains(places), traits)
+    places = places + (1 - on_disc(places / 1.3)) * _relax(places, parents, (flow + 0.05) ** 0.72)
     places, parents, coarse = _subdivide(places, parents, main_children(parents, widths))
     veins, widths = veins[coarse], widths[coarse]
 
     strands = Strands(places, parents, widths, rng)
-    amplitude = (
-        winding * traits["tortuosity"] * np.exp(traits["tortuosity_spread"] * strands.level().clip(-2.5, 2.5))
-    )
+    own = traits["tortuosity"] * np.exp(traits["tortuosity_spread"] * strands.level().clip(-2.5, 2.5))
+    amplitude = winding * _MOST_WINDING * np.tanh(own / _MOST_WINDING)
     places = _wind(places, parents, widths, strands, amplitude)
-    widths = widths * np.exp(0.05 * strands.wave(0.9) + 0.03 * strands.wave(0.3))
+    widths = widths * np.exp(0.035 * strands.wave(1.3) + 0.015 * strands.wave(0.3))
     tree = with_shade(places, parents, veins, widths, strands, traits, view)
 
     # Twigs fade out at their tips, and the central vessels where they dive into the disc.
     to_tip = gather_downstream(strands.arc, parents, True) - strands.arc
-    contrast = tree.contrast * ((1 - 0.6 * np.exp(-to_tip / 0.1)) * (1 - 0.6 * np.exp(-strands.arc / 0.12)))
+    contrast = tree.contrast * ((1 - 0.6 * np.exp(-to_tip / 0.1)) * (1 - 0.25 * np.exp(-strands.arc / 0.12)))
     visible = gather_downstream(contrast, parents, True) >= FAINTEST
     return replace(tree, contrast=contrast.clip(FAINTEST, 0.85)).select(visible)
 
@@ -75,17 +83,26 @@ def with_shade(
     view: View,
 ) -> Tree:
     """Vessels whose contrast and focus follow their width and kind, and waver along them."""
-    softness = np.interp(widths, (0.03, 0.08), (traits["softness"], 0.004)) * np.exp(0.25 * strands.wave(3.0))
-    softness += 0.012 * on_disc(places)
+    scattered = np.interp(widths, (0.03, 0.08), (traits["softness"], min(_SCATTER, 2 * traits["blur"])))
+    softness = np.hypot(scattered * np.exp(0.2 * strands.wave(3.0)), _ROUNDNESS * widths)
+    # The veins lie deepest in the cup, out of focus.
+    softness += np.where(veins, 0.016, 0.003) * on_disc(places / 0.4)
 
-    typical = np.interp(widths, (0, *CONTRAST_WIDTHS), (0.3 * traits["contrast"][0], *traits["contrast"]))
-    kind = np.where(veins, 1, -1) * np.interp(widths, (0.02, 0.09), (0.06, 0.1))
+    traced = traced_widths(widths, traits)
+    typical = np.interp(traced, (0, *CONTRAST_WIDTHS), (0.5 * traits["contrast"][0], *traits["contrast"]))
     outward = np.minimum(view.eccentricity(places), 1.1) ** 2 - 0.45
-    typical *= np.exp(kind + 0.2 * on_disc(places) - traits["contrast_falloff"] * outward)
-    variation = 0.6 * strands.level() + 0.65 * strands.wave(2.2) + 0.45 * strands.wave(0.5)
-    # The wide ones are opaque, and so vary less than the thin ones, which dive and surface.
-    spread = traits["contrast_spread"] * (0.6 + 0.6 * np.exp(-widths / 0.05))
-    return Tree(places, parents, veins, widths, typical * np.exp(spread * variation), softness)
+    typical *= np.exp(traits["disc_contrast"] * on_disc(places) - traits["contrast_falloff"] * outward)
+
+    # Veins are the darker, neighbours share the haze before them, and thin vessels dive and surface.
+    kind = np.where(veins, 1, -1) * np.interp(widths, (0.02, 0.09), (0.3, 0.7))
+    between = kind + np.sqrt(1 - kind**2) * (
+        0.8 * strands.region(7.0) + 0.6 * strands.eased(strands.level(), 0.5)
+    )
+    along = strands.eased(0.8 * strands.wave(1.8) + 0.7 * strands.wave(0.5), 0.04)
+    variation = np.interp(traced, SPREAD_WIDTHS, traits["contrast_spread"]) * between.clip(-2.5, 2)
+    variation += traits["waver"] * np.interp(widths, (0.025, 0.09), (1.2, 0.4)) * along
+    gloss = np.exp(0.25 * strands.wave(2.0) + 0.22 * strands.wave(0.18))
+    return Tree(places, parents, veins, widths, typical * np.exp(variation), softness, gloss)
 
 
 def on_disc(places: Places) -> Floats:
@@ -93,36 +110,37 @@ def on_disc(places: Places) -> Floats:
     return np.exp(-(np.abs(places) ** 4))
 
 
-def _calibre(places: Places, parents: Indices, veins: Mask, traits: Traits, view: View) -> Floats:
-    """Width from the length that each point feeds, bent monotonically onto the atlas's quantiles."""
-    flow = 0.5 + gather_downstream(step_lengths(places, parents), parents)
-    size = np.where(veins, np.log(flow) / _VEIN_EXPONENT - 0.38, np.log(flow) / _ARTERY_EXPONENT)
+def _calibre(flow: Floats, veins: Mask, in_view: Mask, traits: Traits) -> Floats:
+    """Width from what each point feeds, bent monotonically onto the atlas's quantiles."""
+    size = np.where(veins, np.log(flow) / _VEIN_EXPONENT - 0.2, np.log(flow) / _ARTERY_EXPONENT)
     # The quantiles are those of traced vessels, and the ones that a tracing misses are mostly thinner still.
     thinner = min(0.7 * traits["missed"], 0.5)
-    known = np.quantile(
-        size[view.contains(places)], [0, *thinner + (1 - thinner) * np.array(WIDTH_QUANTILES)]
-    )
+    known = np.quantile(size[in_view], [0, *thinner + (1 - thinner) * np.array(WIDTH_QUANTILES)])
     wanted = np.log(np.maximum.accumulate(true_widths(traits["widths"], traits)))
     return np.exp(np.interp(size, [*known, known[-1] + 1], [wanted[0] - 0.15, *wanted, wanted[-1] + 0.2]))
 
 
 @njit(cache=True, fastmath=True)
-def _relax(places: Places, parents: Indices, widths: Floats) -> Places:
-    """Let each vessel pull by its thickness: forks become Ys, and a parent kinks towards its branch."""
-    places = places.copy()
-    for _ in range(9):
-        pull, total, neighbours = np.zeros_like(places), np.zeros(len(places)), np.zeros(len(places))
+def _relax(places: Places, parents: Indices, strength: Floats) -> Places:
+    """Shifts from letting vessels pull at each fork: it becomes a Y, and a parent kinks to its branch.
+
+    The points between forks only follow, so that their curves stay.
+    """
+    children = np.bincount(parents, minlength=len(parents))
+    shifts = np.zeros_like(places)
+    for _ in range(12):
+        pull, total = np.zeros_like(places), np.zeros(len(places))
         for point, parent in enumerate(parents):
-            step = places[parent] - places[point]
-            tension = widths[point] ** 1.6 / max(abs(step), 0.03)
+            stretch = shifts[parent] - shifts[point]
+            step = places[parent] - places[point] + stretch
+            tension = strength[point] / max(abs(step), 0.03)
             for end, sign in ((point, 1), (parent, -1)):
-                pull[end] += sign * tension * step
+                pull[end] += sign * tension * (step if children[end] > 1 else stretch)
                 total[end] += tension
-                neighbours[end] += 1
         for point, parent in enumerate(parents):
-            if parent != point and neighbours[point] > 1:
-                places[point] += 0.6 * pull[point] / total[point]
-    return places
+            if parent != point and children[point]:
+                shifts[point] += 0.6 * pull[point] / total[point]
+    return shifts
 
 
 def _subdivide(places: Places, parents: Indices, main: Indices) -> tuple[Places, Indices, Indices]:
@@ -149,10 +167,16 @@ def _subdivide(places: Places, parents: Indices, main: Indices) -> tuple[Places,
 def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, amplitude: Floats) -> Places:
     sideways = np.zeros(len(places))
     since_fork = strands.arc - strands.arc[parents[strands.first]]
-    for base, growth, size in _WINDINGS:
+    for base, growth, size, stiff in _WINDINGS:
         wavelength = base + growth * widths
-        sideways += size * wavelength * strands.wave(wavelength) * (1 - np.exp(-4 * since_fork / wavelength))
-    sideways *= amplitude * (0.55 + 0.9 * np.exp(-widths / 0.04))
+        sideways += (
+            size
+            * np.exp(-widths / stiff)
+            * wavelength
+            * strands.wave(wavelength)
+            * (1 - np.exp(-4 * since_fork / wavelength))
+        )
+    sideways *= amplitude * (0.55 + 1.2 * np.exp(-widths / 0.04))
     chords = places - places[parents]
     moved = places + _carry(
         1j * sideways * chords / np.maximum(np.abs(chords), 1e-9), parents, strands.starts

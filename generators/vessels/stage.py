@@ -6,17 +6,19 @@ import numpy as np
 
 from fundusbench.core.case import Floats
 from fundusbench.core.knobs import Drawn, draw, knob
+from fundusbench.core.seeds import stream
 from fundusbench.generators.aim import fitted_view
-from fundusbench.generators.stage import Canvas, Eye, Record, Stage, multiple
-from fundusbench.generators.traits import CONTRAST_WIDTHS, Traits
+from fundusbench.generators.stage import Canvas, Eye, Record, Stage, draw_seed, multiple
+from fundusbench.generators.traits import CONTRAST_WIDTHS, Traits, traced_widths
 from fundusbench.generators.vessels import raster
 from fundusbench.generators.vessels.borrowed import borrow_tree, hash_masks
 from fundusbench.generators.vessels.graph import describe
 from fundusbench.generators.vessels.growth import grow
 from fundusbench.generators.vessels.shaping import capped_widths, on_disc, shape
+from fundusbench.generators.vessels.sheen import add_sheen
 from fundusbench.generators.vessels.tree import Tree, gather_downstream, step_lengths
 
-_ARTERY_REFLEX, _VEIN_REFLEX = 0.36, 0.2  # depth lost on the centre line, before the optics blur it
+_ARTERY_REFLEX, _VEIN_REFLEX = 0.46, 0.2  # depth lost on the centre line, before the optics blur it
 
 
 @dataclass
@@ -46,12 +48,15 @@ class Vessels(Stage):
         drawn: Record = {key: draw(getattr(self, key), rng) for key in keys}
         traits, pressure = eye.traits, drawn["hypertension"]
         view = fitted_view(traits, eye.view.aspect)
+        drawn["seed"] = draw_seed(rng)
         growing, shaping = rng.spawn(2)
         if self._borrows:
             tree, drawn["untraced"] = borrow_tree(eye, view, self.root, growing), 0.0
         else:
             traced = drawn["density"] * traits["length"] * view.area()
-            places, parents, veins = grow(view, traced / (1 - min(traits["missed"], 0.6)), traits, growing)
+            places, parents, veins, beyond = grow(
+                view, traced / (1 - min(traits["missed"], 0.6)), traits, growing
+            )
             # In a very hazy eye the trunks alone are longer than all that was traced, so more goes untraced.
             grown = step_lengths(places, parents)[view.contains(places)].sum()
             drawn["untraced"] = max(float(traits["missed"]), 0.9 - traced / grown)
@@ -59,6 +64,7 @@ class Vessels(Stage):
                 places,
                 parents,
                 veins,
+                beyond,
                 traits | {"missed": drawn["untraced"]},
                 view,
                 drawn["tortuosity"] * (1 + pressure),
@@ -72,16 +78,17 @@ class Vessels(Stage):
         near = canvas.eye.view.eccentricity(tree.places) < 1.02
         tree = tree.select(gather_downstream(near.astype(float), tree.parents, True) > 0)
         tree = replace(tree, contrast=np.minimum(tree.contrast * drawn["contrast"], 0.95))
-        reflex = np.where(tree.veins, _VEIN_REFLEX, _ARTERY_REFLEX) * np.interp(
-            tree.widths, (0.045, 0.08), (0, 1)
-        )
+        sheen = canvas.eye.traits["sheen"] * canvas.eye.drawn["background"].get("fibres", 1.0)
+        add_sheen(canvas.image, tree, frame, sheen, stream(drawn["seed"], "sheen"))
+        reflex = np.where(tree.veins, _VEIN_REFLEX, _ARTERY_REFLEX) * tree.gloss
+        reflex *= np.interp(tree.widths, (0.025, 0.06), (0, 1))
         resolved = np.minimum(1, tree.widths * frame.scale / 5) * (1 - 0.6 * on_disc(tree.places))
         raster.shade(
             canvas.image,
             tree,
             frame,
             _colours(tree, canvas.eye.traits),
-            (drawn["reflex"] * canvas.eye.traits["reflex"] * reflex * resolved).clip(0, 0.8),
+            (drawn["reflex"] * canvas.eye.traits["reflex"] * reflex * resolved).clip(0, 1.8),
         )
 
         flags, (canvas.maps["width"], canvas.maps["contrast"]) = raster.label(tree, frame)
@@ -100,10 +107,14 @@ class Vessels(Stage):
 
 def _colours(tree: Tree, traits: Traits) -> Floats:
     """Light taken per channel. Oxygen-poor blood takes more red, which is what tells veins from arteries."""
-    red, blue = (np.interp(tree.widths, CONTRAST_WIDTHS, tint) for tint in traits["tint"].T)
+    traced = traced_widths(tree.widths, traits)
+    red, blue = (np.interp(traced, CONTRAST_WIDTHS, tint) for tint in traits["tint"].T)
     blue += (0.9 - blue) * on_disc(tree.places)  # only the pale disc sends back blue light for blood to take
     kind = np.where(tree.veins, 1, -1) * np.interp(tree.widths, (0.02, 0.07), (0.1, 0.45))
     ratios = np.c_[
         red + kind * np.minimum(abs(red), 0.25), np.ones(len(red)), blue + kind * np.minimum(abs(blue), 0.25)
     ]
+    ratios[:, 0] *= 1 - 0.6 * on_disc(
+        tree.places
+    )  # red light spreads through the disc and fills their shadow
     return np.minimum(tree.contrast[:, None] * ratios, 0.95)

@@ -7,6 +7,7 @@ from fundusbench.core.seeds import stream
 from fundusbench.generators.frame import Places
 from fundusbench.generators.vessels.tree import (
     Indices,
+    ease_downstream,
     first_of_run,
     main_children,
     step_lengths,
@@ -29,7 +30,7 @@ class Strands:
     """Vessels as one follows them by eye, along the widest child, and smooth noise along each."""
 
     def __init__(self, places: Places, parents: Indices, widths: Floats, rng: np.random.Generator) -> None:
-        self._parents, self._rng = parents, rng
+        self._places, self._parents, self._rng = places, parents, rng
         self._steps = step_lengths(places, parents)
         self.starts = main_children(parents, widths)[parents] != np.arange(len(parents))
         self.first = first_of_run(self.starts, parents)
@@ -38,6 +39,16 @@ class Strands:
     def level(self) -> Floats:
         """One normal number per strand."""
         return self._look_up(0.0)
+
+    def region(self, wavelength: float) -> Floats:
+        """Noise that neighbouring strands share."""
+        directions, phases = np.exp(2j * np.pi * self._rng.random((2, 4)))
+        along = (self._places[:, None] * directions).real * (2 * np.pi / wavelength) * (0.5, 0.8, 1.1, 1.6)
+        return np.cos((along + np.angle(phases)).astype(np.float32)).sum(axis=1) / np.sqrt(2)
+
+    def eased(self, values: Floats, distance: float) -> Floats:
+        """The values without their jumps at forks: a branch takes `distance` mm to come to its own."""
+        return ease_downstream(values, self._parents, 1 - np.exp(-self._steps / distance))
 
     def wave(self, wavelength: Floats | float) -> Floats:
         return self._look_up(32 * sum_upstream(self._steps / wavelength, self._parents))

@@ -19,7 +19,8 @@ class Tree:
 
     Attributes:
         contrast: The share of green light taken at the centre line, before any blur.
-        softness: Extra blur of the edge, since vessels lie at different depths.
+        softness: Blur of the edge, since vessels are round and lie at different depths.
+        gloss: The strength of its central reflex, around 1.
     """
 
     places: Places
@@ -28,6 +29,7 @@ class Tree:
     widths: Floats
     contrast: Floats
     softness: Floats
+    gloss: Floats
 
     def select(self, keep: Mask) -> Self:
         """These points alone. One whose parent is left out becomes a root."""
@@ -79,6 +81,15 @@ def gather_downstream(values: Floats, parents: Indices, largest: bool = False) -
         if parent != point:
             total[parent] = max(total[parent], total[point]) if largest else total[parent] + total[point]
     return total
+
+
+@njit(cache=True)
+def ease_downstream(values: Floats, parents: Indices, rates: Floats) -> Floats:
+    """The values with their jumps spread out: each point moves from its parent's by its share in `rates`."""
+    eased = values.copy()
+    for point, parent in enumerate(parents):
+        eased[point] = eased[parent] + rates[point] * (values[point] - eased[parent])
+    return eased
 
 
 @njit(cache=True)

@@ -1,0 +1,24 @@
+"""Where the labelled vessels run, and how wide they are."""
+
+import numpy as np
+
+from fundusbench.generators.frame import Frame
+from fundusbench.generators.traits import FOVEA_DISTANCE, WIDTH_QUANTILES
+from fundusbench.metrics.appearance import Centrelines
+
+QUANTILES = [f"quantile_{share}" for share in WIDTH_QUANTILES[1:]]
+
+
+def probe_layout(lines: Centrelines, frame: Frame) -> dict[str, float]:
+    """Measures by name.
+
+    quantile_<share>: The width, in mm, that this share of the length stays under.
+    macular: The share of the length that lies in the macula.
+    """
+    places, widths = frame.to_retina(lines.xy @ np.array([1, 1j])), lines.widths / frame.scale
+    if not lines.plain.any():
+        return dict.fromkeys([*QUANTILES, "macular"], np.nan)
+    return {
+        **dict(zip(QUANTILES, np.quantile(widths[lines.plain], WIDTH_QUANTILES[1:]).tolist(), strict=True)),
+        "macular": float(np.average(np.abs(places - FOVEA_DISTANCE) < 3.2, weights=lines.steps)),
+    }

@@ -1,0 +1,45 @@
+"""The gloss of a young retina, whose inner surface mirrors the flash where it faces the camera."""
+
+import cv2
+import numpy as np
+
+from fundusbench.core.case import Floats
+from fundusbench.core.kernels import njit
+from fundusbench.generators.frame import Frame
+from fundusbench.generators.noise import retinal_noise
+from fundusbench.generators.traits import FOVEA_DISTANCE
+from fundusbench.generators.vessels.tree import Tree
+
+_CELL = 0.04  # mm per pixel
+_COLOUR = np.array([0.15, 1.0, 1.1], np.float32)
+_BULGING = 0.03  # mm; a thinner vessel does not lift the surface
+
+
+def add_sheen(image: Floats, tree: Tree, frame: Frame, strength: float, rng: np.random.Generator) -> None:
+    """Brighten the image in place: ribbons beside wide vessels, and a broken ring round the fovea."""
+    grid = frame.with_cell(_CELL)
+    places = grid.places()
+    wide = tree.widths > _BULGING
+    x, y = np.round(grid.to_pixels(tree.places[wide])).view(float).reshape(-1, 2).T.astype(int)
+    inside = (x >= 0) & (x < grid.width) & (y >= 0) & (y < grid.height)
+    ridges = np.zeros(grid.shape, np.float32)
+    np.add.at(ridges, (y[inside], x[inside]), (tree.widths * tree.steps)[wide][inside] / _CELL**2)
+
+    from_fovea = np.abs(places - FOVEA_DISTANCE)
+    height = 0.6 * cv2.GaussianBlur(ridges, (0, 0), 0.11 / _CELL) + 0.2 * np.tanh((from_fovea - 1.1) / 0.6)
+    height += 0.022 * retinal_noise(places, 0.5, rng) + 0.006 * retinal_noise(places, 0.1, rng)
+    across, down = (cv2.Sobel(height, -1, order, 1 - order, scale=1 / (8 * _CELL)) for order in (1, 0))
+    # The eye is a bowl, so only a slope that undoes the bowl's own throws the flash back.
+    outward = (grid.to_pixels(places) - grid.middle) / grid.radius
+    tilt = (0.33 + 0.3 * np.abs(outward)) * outward / (np.abs(outward) + 0.01)
+    gloss = np.exp(-((np.abs(across + 1j * down - tilt) / 0.2) ** 4) - (np.abs(places - 3) / 6) ** 2)
+    gloss *= (from_fovea - 0.5).clip(0, 0.5) * 2 * (np.abs(places) - 1).clip(0, 1) * strength
+    _brighten(image, cv2.resize(gloss.astype(np.float32), frame.shape[::-1]), _COLOUR)
+
+
+@njit(cache=True, fastmath=True)
+def _brighten(image: Floats, gloss: Floats, colour: Floats) -> None:
+    for y in range(image.shape[0]):
+        for x in range(image.shape[1]):
+            for channel in range(3):
+                image[y, x, channel] *= np.float32(1) + gloss[y, x] * colour[channel]
