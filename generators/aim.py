@@ -28,6 +28,7 @@ class Aim:
     field: Drawn = knob(
         None, "Field of view.", unit="degrees", bounds=(25, 60), realistic=(30, 60), drawn=True
     )
+    zoom: Drawn = knob(1.0, "Narrows that field by this factor.", unit="×", bounds=(0.75, 1.5), drawn=True)
     disc_x: Drawn = knob(None, "The disc's place from the left.", unit="widths", bounds=(0, 1), drawn=True)
     disc_y: Drawn = knob(None, "The disc's place from the top.", unit="heights", bounds=(0, 1), drawn=True)
 
@@ -37,7 +38,7 @@ class Aim:
         miss = complex(*rng.normal(0, 0.25, 2))
         aims = {"atlas": view.centre, "macula": FOVEA_DISTANCE + miss, "disc": miss}
         centre = {**aims, "either": aims[rng.choice(list(aims))]}[self.centre]
-        field = draw(self.field, rng, view.field / MM_PER_DEGREE) * MM_PER_DEGREE
+        field = draw(self.field, rng, view.field / MM_PER_DEGREE) * MM_PER_DEGREE / draw(self.zoom, rng)
         view = replace(view, centre=centre, field=field)
 
         frame = Frame.of(view, 1000)

@@ -80,6 +80,7 @@ def _from_format_1(old: dict[str, Floats]) -> dict[str, Floats]:
         "widths": np.exp(widths),
         "pen": np.array([PEN_WIDTHS / np.interp(PEN_WIDTHS, own, true) for own in traced]),
         "contrast": np.array(contrast),
+        "tremor": old["tremor"][:, [0, 0, 1]] * (0.7, 1, 1),
         "colour": np.pad(old["colour"], ((0, 0), (0, 2), (0, 0))),
         "contrast_spread": np.outer(old["contrast_spread"], (0.8, 0.8)),
         "waver": 0.6 * old["contrast_spread"],

@@ -36,7 +36,7 @@ class Tracing(Stage):
         # A vessel is followed for as long as some part further on still catches the eye.
         view = fitted_view(traits, eye.view.aspect)
         light = _light(tree.places[::_SKIP], traits, view).repeat(_SKIP)[: len(tree.places)]
-        striking = tree.contrast * tree.widths * light**0.7 * np.exp(0.25 * strands.level())
+        striking = tree.contrast * tree.widths * light**0.4 * np.exp(0.25 * strands.level())
         salience = gather_downstream(striking, tree.parents, True)
         in_view = view.contains(tree.places)
         noticed = salience >= np.quantile(
@@ -44,9 +44,9 @@ class Tracing(Stage):
         )
 
         # A thin vessel is drawn as one stroke, and a wide one by its edges, which errs more.
-        in_place = drawn["tremor"] * traits["tremor"][0] * np.interp(tree.widths, (0.02, 0.08), (0.55, 1))
+        in_place = drawn["tremor"] * np.interp(tree.widths, (0.025, 0.07), traits["tremor"][:2])
         in_width = (
-            drawn["tremor"] * traits["tremor"][1] * np.interp(tree.widths, (0, 0.03, 0.07), (0, 0.45, 1))
+            drawn["tremor"] * traits["tremor"][2] * np.minimum(tree.widths / 0.09, 1)
         )
         # A hand strays slowly, and keeps to one pen for a whole stroke.
         slip = in_place * (_stray(strands) + 1j * _stray(strands)) + drawn["tremor"] * _shift(eye)

@@ -12,7 +12,7 @@ Traits = dict[str, Any]
 FOVEA_DISTANCE = 4.76  # mm from the disc's centre
 MM_PER_DEGREE = 0.349
 TEXTURE_CELLS = (0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8)  # mm per pixel of each quilted scale
-WIDTH_QUANTILES = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+WIDTH_QUANTILES = (0.0, 0.1, 0.3, 0.5, 0.7, 0.88, 0.96, 0.99)
 # Traced widths in mm, since those can be read off the labels.
 CONTRAST_WIDTHS = (0.015, 0.03, 0.055, 0.09, 0.13)
 SPREAD_WIDTHS = (0.025, 0.09)
@@ -55,7 +55,7 @@ TRAITS = {
     "cdr": Trait(0.4, "Vertical cup-to-disc ratio"),
     "length": Trait(1.9, "Traced vessel length per area, 1/mm"),
     "widths": Trait(
-        (0.014, 0.018, 0.025, 0.035, 0.055, 0.09, 0.14), "Traced width at seven quantiles of length, mm"
+        (0.014, 0.018, 0.025, 0.035, 0.055, 0.085, 0.115, 0.14), "Traced width at eight quantiles of length, mm"
     ),
     "macular": Trait(1.6, "The macula's need of twigs over the periphery's"),
     "tortuosity": Trait(1.0, "Amplitude of the vessels' winding"),
@@ -79,7 +79,7 @@ TRAITS = {
     "jpeg": Trait(0.0, "JPEG quality, or 0 for none", ratio=False, varies=False),
     "missed": Trait(0.1, "Share of the vessels' length that a tracing misses"),
     "pen": Trait((1.0, 1.0, 1.0), "Traced width over true width, at three widths"),
-    "tremor": Trait((0.007, 0.007), "Error of a traced vessel's place and of its width, mm"),
+    "tremor": Trait((0.005, 0.007, 0.007), "Error of a thin label's place, a wide one's, and its width, mm"),
     "shift": Trait((0.0, 0.0), "How far the whole tracing lies to the right and below, mm", ratio=False),
 }
 

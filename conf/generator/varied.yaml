@@ -1,14 +1,13 @@
 # Wider than any one camera, for training networks. It does not foretell scores; generator=phantom does.
 defaults: [phantom, _self_]
 spread: [0.8, 1.3]
-view: {centre: either, field: [32, 50]}
+view: {centre: either, zoom: [0.78, 1.08]}
 background: {pigment: [-0.4, 0.9], texture: [0.5, 2], choroid: [0, 2.5], fibres: [0, 2.5]}
 disc: {size: [0.85, 1.15], cdr: [0.15, 0.85], atrophy: [0, 0.5]}
 lesions: {severity: [0, 0.9], prevalence: 0.5}
 vessels: {contrast: [0.7, 1.4], density: [0.7, 1.2], tortuosity: [0.6, 1.8], calibre: [0.85, 1.25], reflex: [0, 1.8]}
 camera:
   noise: [0, 1.5]
-  blur: [0, 0.8]
   defocus: [0, 1.5]
   haze: [0, 0.25]
   uneven: [0, 1]
@@ -16,3 +15,4 @@ camera:
   colour_cast: [0, 0.4]
   dust: [0, 3]
   flare: [0, 0.15]
+tracing: {tremor: 0.5}

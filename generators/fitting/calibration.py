@@ -15,7 +15,7 @@ from fundusbench.generators.background.colour_map import PEDESTAL
 from fundusbench.generators.fitting.disc_probe import probe_disc
 from fundusbench.generators.fitting.layout import QUANTILES, probe_layout
 from fundusbench.generators.fitting.probes import Reduced, probe
-from fundusbench.generators.fitting.profiles import CLASSES, probe_profiles
+from fundusbench.generators.fitting.profiles import CLASSES, probe_profiles, probe_response
 from fundusbench.generators.frame import Frame
 from fundusbench.generators.phantom import Phantom
 from fundusbench.generators.traits import (
@@ -50,7 +50,7 @@ _LIMITS = {
     "twigs": (0.08, 2),
     "contrast": (0.02, 0.8),
     "tint": (-0.2, 1.2),
-    "reflex": (0.1, 3.2),
+    "reflex": (0.1, 3),
     "contrast_spread": (0.06, 0.5),
     "contrast_falloff": (-1, 2),
     "texture": (2e-4, 0.2),
@@ -76,7 +76,7 @@ _LIMITS = {
     "missed": (0.03, 0.35),
     "pen": (0.5, 1.7),
     "softness": (0.002, 0.025),
-    "tortuosity_spread": (0.15, 0.55),
+    "tortuosity_spread": (0.15, 0.7),
     "lesions": (0, 1),
 }
 
@@ -93,6 +93,7 @@ def measure(case: Case, labels: str, frame: Frame, traits: Traits) -> Measures:
         | appearance.measure_texture(image, fov, vessels)
         | probe_layout(lines, frame)
         | probe_profiles(image, lines, frame)
+        | probe_response(reduced, lines, frame)
         | probe(reduced)
         | (probe_disc(reduced, traits["disc_radius"]) if "disc_radius" in traits else {})
     )
@@ -165,7 +166,9 @@ def _along(wanted: Floats, places: Floats, values: Floats) -> Floats:
 
 
 def _geometry(traits: Traits, gap: _Gap, frame: Frame) -> Traits:
-    wider = np.exp(np.nan_to_num(gap.log_ratios(QUANTILES[0], *QUANTILES)))
+    wider = np.exp(np.nan_to_num(gap.log_ratios(QUANTILES[0], *QUANTILES)) * np.linspace(1, 0.6, len(QUANTILES) + 1))
+    # Trunks that run side by side have no width of their own, but they count in the area.
+    wider *= (gap.factor("vessel_share") / gap.factor("skeleton_length")) ** np.linspace(0, 0.8, len(wider))
     # Every eye winds and forks differently by chance, so these follow the gap only in part.
     typical = gap.factor("tortuosity_p50", offset=-1)
     forks = gap.factor("branch_points") / gap.factor("skeleton_length") ** 1.5
@@ -183,8 +186,8 @@ def _geometry(traits: Traits, gap: _Gap, frame: Frame) -> Traits:
 
 
 def _labelling(traits: Traits, gap: _Gap) -> Traits:
-    broader = gap.by_class("breadth", np.array(PEN_WIDTHS), 1)
-    errors = np.array([gap.real[key] ** 2 - gap.made[key] ** 2 for key in ("slip", "misfit")])
+    broader = gap.by_class("breadth", np.array(PEN_WIDTHS), 2)
+    errors = np.array([gap.real[key] ** 2 - gap.made[key] ** 2 for key in ("thin_slip", "slip", "misfit")])
     return {
         "pen": traits["pen"] / np.exp(broader * (0.9, 1.1, 1.1)),
         "tremor": np.sqrt(np.maximum(traits["tremor"] ** 2 + gap.step * np.nan_to_num(errors), 0)),
@@ -203,14 +206,14 @@ def _shade(traits: Traits, gap: _Gap) -> Traits:
     tint = [_along(anchors, bins, gap.step * (tints(gap.real, c) - tints(gap.made, c))) for c in "rb"]
     # Fixed bins reach the widest vessels, and equal shares resolve the widths that most vessels have.
     by_bin = _along(anchors, bins, gap.log_ratios(*green))
-    by_class = gap.by_class("depth", anchors, 2)
+    by_class = 0.2 * gap.by_class("depth", anchors, 3) + 0.6 * gap.by_class("response", anchors, 3)
     spread = gap.by_class("scatter", np.array(SPREAD_WIDTHS), 1)
     return {
-        "contrast": traits["contrast"] * np.exp(0.25 * by_bin + 0.85 * by_class),
+        "contrast": traits["contrast"] * np.exp(0.25 * by_bin + by_class),
         "tint": traits["tint"] + np.transpose(tint),
         "contrast_spread": traits["contrast_spread"] * np.exp(1.5 * spread),
         "waver": traits["waver"] * gap.factor("contrast_waver") ** 2,
-        "contrast_falloff": traits["contrast_falloff"] + 1.5 * gap.difference("fading"),
+        "contrast_falloff": traits["contrast_falloff"] + 1.8 * gap.difference("fading"),
         "softness": traits["softness"] * gap.factor("breadth_0", "breadth_1") ** 2,
         "reflex": traits["reflex"] * gap.factor("central_reflex", offset=1),
         "blur": traits["blur"] * gap.factor("edge", "edge_width", "edge_width") ** 2,
@@ -267,7 +270,9 @@ def _disease(traits: Traits, gap: _Gap) -> Traits:
         main = chosen[0]
         lacking = gap.difference(key) / (full * sizes[main] ** 2) if gap.real[key] > chance else -1
         load = severities[main] ** 2 + lacking
-        if severities[main]:
+        if severities[main] and key == "bright_peripheral":
+            contrasts[main] *= gap.factor(f"{key}_height") ** 0.7  # a laser's burns are all of one size
+        elif severities[main]:
             # The texture's tails are what all lesions of one sign make together.
             tail = f"tail_{key.split('_')[0]}"
             fine, coarse = gap.factor(f"{tail}_256", f"{tail}_128"), gap.factor(f"{tail}_32", f"{tail}_16")

@@ -22,7 +22,7 @@ from fundusbench.generators.traits import TRAITS, Traits
 SMALLEST_FIELD = 200  # pixels across
 _VESSEL_SHARES = (0.005, 0.4)
 _FEWEST_TILES = 20
-_LUCKY_TRAITS = ("tortuosity_spread", "twigs", "macular", "contrast_spread", "waver")
+_LUCKY_TRAITS = ("twigs", "macular", "contrast_spread", "waver")
 _DISC_TRAITS = ("disc_radius", "disc_gain", "disc_edge", "cup_gain", "cdr")
 
 

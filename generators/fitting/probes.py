@@ -56,6 +56,12 @@ class Reduced:
         return float(1.4826 * np.median(np.abs(layer[self.clear][::5])))
 
     @cached_property
+    def darkness(self) -> Floats:
+        """How far each place lies under its surroundings, in log green and at the scale of vessels."""
+        green = np.log(extend_border(self.image[..., 1], self.fov, 2) + _DARKEST)
+        return -self.band(green, 0.018, 0.07)
+
+    @cached_property
     def spots(self) -> dict[str, Floats]:
         """By size and sign: how far each place stands out, where that is far beyond the texture, else 0."""
         from_fovea = np.abs(self.frame.places() - FOVEA_DISTANCE)

@@ -2,8 +2,10 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import map_coordinates
 
-from fundusbench.core.case import Floats, Image, Mask
+from fundusbench.core.case import Floats, Image
+from fundusbench.generators.fitting.probes import Reduced
 from fundusbench.generators.frame import Frame
 from fundusbench.metrics.appearance import Centrelines
 
@@ -11,7 +13,7 @@ _CLASS_EDGES = (0.2, 0.4, 0.6, 0.75, 0.9)  # shares of length
 CLASSES = len(_CLASS_EDGES) + 1
 _NAMES = [
     *(f"{kind}_{k}" for kind in ("width", "depth", "scatter", "breadth") for k in range(CLASSES)),
-    *("slip", "shift_right", "shift_down", "misfit", "edge", "fading"),
+    *("thin_slip", "slip", "shift_right", "shift_down", "misfit", "edge", "fading"),
 ]
 _SECTIONS = 4000
 _ACROSS = np.linspace(-1, 1, 31)
@@ -26,53 +28,73 @@ def probe_profiles(image: Image, lines: Centrelines, frame: Frame) -> dict[str, 
     depth_<k>, scatter_<k>: The median darkening in that class, and its quartiles' distance over that.
     breadth_<k>: The area of its median section over its depth, which is how wide the vessels look.
     shift_right, shift_down: How far all the labels lie from the wider vessels' darkness.
-    slip: How far they scatter about it besides.
-    misfit: How much those vessels' width at half depth scatters about what their labels' width foretells.
+    slip, thin_slip: How far those of the wider and of the thinner vessels scatter about it besides.
+    misfit: How much the wider vessels' width at half depth scatters about what their labels foretell.
     edge: Over what distance the widest vessels' darkness falls from 80% to 20%.
     fading: Log contrast in the inner half of the field over that in the outer half, at equal width.
     """
-    pixels = lines.xy @ np.array([1, 1j])
-    places = frame.to_retina(pixels)
+    places = frame.to_retina(lines.xy @ np.array([1, 1j]))
     outward = frame.view.eccentricity(places)
     usable = np.flatnonzero(lines.plain & (outward < 0.95) & (np.abs(places) > 1.2))
     usable = usable[:: 1 + len(usable) // _SECTIONS]
     if len(usable) < 100:
         return dict.fromkeys(_NAMES, np.nan)
-    widths, outward = lines.widths[usable] / frame.scale, outward[usable]
+    widths, outward, normals = lines.widths[usable] / frame.scale, outward[usable], lines.normals[usable]
+    classes = _classes(widths)
+    members = [classes == k for k in range(CLASSES)]
+    thin, wide, widest = classes < 3, classes >= 3, classes >= 4
+
+    # The sections are taken again about the vessel's own middle, or a slipping label would pass for blur.
+    green = cv2.extractChannel(image, 1).astype(np.float32) + 4
     reach = widths / 2 + _OUTSIDE
-    depths = _sections(image, lines, usable, reach, frame.scale)
+    across = reach[:, None] * _ACROSS
+    on_label = _sections(green, lines, usable, across, frame.scale)
+    cover = _cover(on_label * (np.abs(across) < widths[:, None] / 2 + 0.035))
+    offsets = (cover * across).sum(axis=1) / cover.sum(axis=1)
+    depths = _sections(green, lines, usable, across + offsets[:, None], frame.scale)
 
-    classes = np.digitize(widths.argsort().argsort() / len(widths), _CLASS_EDGES)
-    means = _filled(np.array([np.median(depths[classes == k], axis=0) for k in range(CLASSES)]))
-    class_widths = np.bincount(classes, widths) / np.bincount(classes)
-    breadths = (class_widths + 2 * _OUTSIDE) * means.mean(axis=1) / np.maximum(means.max(axis=1), 1e-3)
+    medians = _filled(np.array([np.median(depths[member], axis=0) for member in members]))
+    class_widths = np.array([widths[member].mean() for member in members])
+    breadths = (class_widths + 2 * _OUTSIDE) * medians.mean(axis=1) / np.maximum(medians.max(axis=1), 1e-3)
+    centre = depths.mean(axis=1, where=np.abs(across) <= 0.3 * widths[:, None])
+    low, usual, high = np.transpose([np.quantile(centre[member], (0.25, 0.5, 0.75)) for member in members])
 
-    wide = classes >= 3
-    peaks = np.maximum(depths[wide].max(axis=1, keepdims=True), 1e-3)
-    cover = ((_filled(depths[wide]) / peaks - 0.3) / 0.3).clip(1e-9, 1)
-    centroids = reach[wide] * (cover @ _ACROSS) / cover.sum(axis=1)
-    shift, slip = _regress(-centroids, lines.normals[usable[wide]])
-    _, misfit = _regress(2 * reach[wide] * cover.mean(axis=1), np.c_[widths[wide], np.ones(wide.sum())])
-
-    centre = depths.mean(axis=1, where=np.abs(_ACROSS) * reach[:, None] <= 0.3 * widths[:, None])
-    low, expected, high = np.transpose(
-        [np.quantile(centre[classes == k], (0.25, 0.5, 0.75)) for k in range(CLASSES)]
-    )
-    edge = _edge(depths[wide] / peaks, reach[wide], widths[wide] >= np.quantile(widths, 0.75))
+    _, thin_slip = _regress(offsets[thin], normals[thin])
+    shift, slip = _regress(-offsets[wide], normals[wide])
+    apparent = 2 * reach[wide] * _cover(depths[wide]).mean(axis=1)
+    _, misfit = _regress(apparent, np.vander(widths[wide], 2))
     outer = outward > np.median(outward)
     inner_share, outer_share = (
-        max(centre[half].sum(), 1e-3) / max(expected[classes[half]].sum(), 1e-3) for half in (~outer, outer)
+        max(centre[half].sum(), 1e-3) / max(usual[classes[half]].sum(), 1e-3) for half in (~outer, outer)
     )
-    by_class = [*class_widths, *expected, *(high - low) / np.maximum(expected, 0.01), *breadths]
-    values = [*by_class, slip, *shift, misfit, edge, np.log(inner_share / outer_share)]
+    by_class = [*class_widths, *usual, *(high - low) / np.maximum(usual, 0.01), *breadths]
+    edge = _edge(depths[widest], reach[widest])
+    values = [*by_class, thin_slip, slip, *shift, misfit, edge, np.log(inner_share / outer_share)]
     return dict(zip(_NAMES, map(float, values), strict=True))
 
 
-def _edge(depths: Floats, reach: Floats, chosen: Mask) -> float:
-    """From each section's own peak outward, so that the labels' errors do not blur it."""
-    filled, reach = _filled(depths[chosen]), reach[chosen]
-    foot, top = (((filled - level) / 0.2 + 0.5).clip(0, 1).mean(axis=1) for level in (0.2, 0.8))
+def probe_response(reduced: Reduced, lines: Centrelines, frame: Frame) -> dict[str, float]:
+    """response_<k>: How far each class stands out on average, also at forks, on the disc and at the rim."""
+    pixels = (lines.xy + 0.5) * (reduced.frame.width / frame.width) - 0.5
+    responses = map_coordinates(reduced.darkness, pixels.T[::-1], order=1, mode="nearest")
+    classes = _classes(lines.widths)
+    means = np.bincount(classes, responses, CLASSES) / np.maximum(np.bincount(classes, minlength=CLASSES), 1)
+    return {f"response_{k}": float(mean) for k, mean in enumerate(means)}
+
+
+def _classes(widths: Floats) -> np.ndarray:
+    return np.digitize(widths.argsort().argsort() / len(widths), _CLASS_EDGES)
+
+
+def _edge(depths: Floats, reach: Floats) -> float:
+    foot, top = (_cover(depths, level, 0.2).mean(axis=1) for level in (0.2, 0.8))
     return float(np.median(reach * (foot - top)))
+
+
+def _cover(depths: Floats, level: float = 0.45, ramp: float = 0.3) -> Floats:
+    """From 0 to 1: where each section is deeper than this share of its own peak."""
+    shares = _filled(depths) / np.maximum(depths.max(axis=1, keepdims=True), 1e-3)
+    return ((shares - level) / ramp + 0.5).clip(1e-9, 1)
 
 
 def _filled(depths: Floats) -> Floats:
@@ -87,15 +109,13 @@ def _regress(values: Floats, terms: Floats) -> tuple[Floats, float]:
     return coefficients, float(1.4826 * np.median(np.abs(left - np.median(left))))
 
 
-def _sections(image: Image, lines: Centrelines, points: np.ndarray, reach: Floats, scale: float) -> Floats:
-    """Darkening along each point's normal, against a straight line between its two ends."""
-    green = cv2.extractChannel(image, 1).astype(np.float32) + 4
+def _sections(green: Floats, lines: Centrelines, points: np.ndarray, across: Floats, scale: float) -> Floats:
+    """Darkening at these steps along each point's normal, against a straight line between the two ends."""
     starts, owners = lines.segments.starts, lines.segments.owners[points, None]
-    stretch = (points[:, None] + np.round(_ALONG * scale).astype(int)).clip(
-        starts[owners], starts[owners + 1] - 1
-    )
-    across = (lines.normals[stretch] * (reach * scale)[:, None, None])[:, :, None] * _ACROSS[:, None]
-    spots = (lines.xy[stretch][:, :, None] + across).astype(np.float32).reshape(len(points), -1, 2)
+    stretch = points[:, None] + np.round(_ALONG * scale).astype(int)
+    stretch = stretch.clip(starts[owners], starts[owners + 1] - 1)
+    steps = lines.normals[stretch][:, :, None] * (across * scale)[:, None, :, None]
+    spots = (lines.xy[stretch][:, :, None] + steps).astype(np.float32).reshape(len(points), -1, 2)
     levels = cv2.remap(green, *cv2.split(spots), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     levels = levels.reshape(len(points), len(_ALONG), -1).mean(axis=1)
     left, right = levels[:, :4].mean(axis=1, keepdims=True), levels[:, -4:].mean(axis=1, keepdims=True)

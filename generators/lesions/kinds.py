@@ -93,14 +93,16 @@ def laser_scars(rng: Generator) -> Floats:
     order = np.argsort(
         np.abs(np.angle(lattice * np.exp(1j * rng.normal(0, 1)))) + rng.normal(0, 1.5, len(lattice))
     )
-    middles = (FOVEA_DISTANCE + lattice[order] + _jitter(rng, len(lattice), 0.17))[:, None]
-    size = rng.uniform(0.13, 0.2) * rng.lognormal(0, 0.22, middles.shape)
-    pale = blobs(rng, middles, size, _tint(rng, middles, _LIPID * (0.6, 1, 1), 0.2), softness=0.65)
+    middles = (FOVEA_DISTANCE + lattice[order] + _jitter(rng, len(lattice), 0.12))[:, None]
+    size = rng.uniform(0.17, 0.23) * rng.lognormal(0, 0.18, middles.shape)
+    pale = blobs(rng, middles, size, _tint(rng, middles, _LIPID * (0.4, 1, 1.6), 0.2), softness=0.5)
     clumps = middles + size * _jitter(rng, (len(middles), 3), 0.3)
-    pigmented = rng.random((len(middles), 1, 1)) ** 3 * rng.uniform(0.2, 1)
-    radius, tint = size * rng.uniform(0.25, 0.6, clumps.shape), pigmented * _tint(rng, clumps, _MELANIN, 0.6)
+    # Pigment gathers in the burns nearest to the macula.
+    chance = rng.uniform(0.2, 1) * np.exp(-((np.abs(middles - FOVEA_DISTANCE) / 4.5) ** 2)) + 0.04
+    pigmented = (1.5 * (1 - rng.random(middles.shape) / chance)).clip(0, 1)[..., None]
+    radius, tint = size * rng.uniform(0.25, 0.6, clumps.shape), pigmented * _tint(rng, clumps, _MELANIN, 0.5)
     return np.concatenate(
-        [pale, blobs(rng, clumps, radius, tint, softness=0.4, raggedness=0.25, elongation=1.6)], axis=1
+        [pale, blobs(rng, clumps, radius, tint, softness=0.4, raggedness=0.15, elongation=1.6)], axis=1
     )
 
 

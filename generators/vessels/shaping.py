@@ -90,7 +90,7 @@ def with_shade(
 
     traced = traced_widths(widths, traits)
     typical = np.interp(traced, (0, *CONTRAST_WIDTHS), (0.5 * traits["contrast"][0], *traits["contrast"]))
-    outward = np.minimum(view.eccentricity(places), 1.1) ** 2 - 0.45
+    outward = np.minimum(view.eccentricity(places), 1.05) ** 4 - 0.3
     typical *= np.exp(traits["disc_contrast"] * on_disc(places) - traits["contrast_falloff"] * outward)
 
     # Veins are the darker, neighbours share the haze before them, and thin vessels dive and surface.

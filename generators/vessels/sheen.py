@@ -11,7 +11,7 @@ from fundusbench.generators.traits import FOVEA_DISTANCE
 from fundusbench.generators.vessels.tree import Tree
 
 _CELL = 0.04  # mm per pixel
-_COLOUR = np.array([0.15, 1.0, 1.1], np.float32)
+_COLOUR = np.array([0.3, 1.0, 1.1], np.float32)
 _BULGING = 0.03  # mm; a thinner vessel does not lift the surface
 
 

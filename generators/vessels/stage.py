@@ -81,7 +81,7 @@ class Vessels(Stage):
         sheen = canvas.eye.traits["sheen"] * canvas.eye.drawn["background"].get("fibres", 1.0)
         add_sheen(canvas.image, tree, frame, sheen, stream(drawn["seed"], "sheen"))
         reflex = np.where(tree.veins, _VEIN_REFLEX, _ARTERY_REFLEX) * tree.gloss
-        reflex *= np.interp(tree.widths, (0.025, 0.06), (0, 1))
+        reflex *= np.interp(tree.widths, (0.03, 0.075), (0, 1))
         resolved = np.minimum(1, tree.widths * frame.scale / 5) * (1 - 0.6 * on_disc(tree.places))
         raster.shade(
             canvas.image,

@@ -69,7 +69,9 @@ def _fan(
                 if abs(place - _MIDDLE) > REACH:
                     beyond[point] = (high - low) * per_radian
                     break
-                at_raphe = place.real > FOVEA_DISTANCE and place.imag < short - 1.0
+                # Those that end just beyond the fovea leave a gap, or they would close a ring round it.
+                temporal = place.real - FOVEA_DISTANCE
+                at_raphe = temporal > 0 and place.imag < short - 1.0 + 1.1 * np.exp(-((temporal / 2.2) ** 2))
                 if at_raphe or abs(place - FOVEA_DISTANCE) < short:
                     beyond[point] = 0.3
                     break
