@@ -8,6 +8,8 @@ from fundusbench.core.knobs import Drawn, draw, knob
 from fundusbench.generators.frame import Frame, View
 from fundusbench.generators.traits import FOVEA_DISTANCE, MM_PER_DEGREE, Traits
 
+_WIDEST = 60  # degrees; no vessel is grown further out
+
 
 def fitted_view(traits: Traits, aspect: float, side: str = "left") -> View:
     """The view of the photograph that the traits describe."""
@@ -26,9 +28,9 @@ class Aim:
         "atlas", "What lies in the field's middle.", choices=("atlas", "macula", "disc", "either")
     )
     field: Drawn = knob(
-        None, "Field of view.", unit="degrees", bounds=(25, 60), realistic=(30, 60), drawn=True
+        None, "Field of view.", unit="degrees", bounds=(25, _WIDEST), realistic=(30, 60), drawn=True
     )
-    zoom: Drawn = knob(1.0, "Narrows that field by this factor.", unit="×", bounds=(0.75, 1.5), drawn=True)
+    zoom: Drawn = knob(1.0, "Divides that field, up to 60 degrees.", unit="×", bounds=(0.75, 1.5), drawn=True)
     disc_x: Drawn = knob(None, "The disc's place from the left.", unit="widths", bounds=(0, 1), drawn=True)
     disc_y: Drawn = knob(None, "The disc's place from the top.", unit="heights", bounds=(0, 1), drawn=True)
 
@@ -38,7 +40,8 @@ class Aim:
         miss = complex(*rng.normal(0, 0.25, 2))
         aims = {"atlas": view.centre, "macula": FOVEA_DISTANCE + miss, "disc": miss}
         centre = {**aims, "either": aims[rng.choice(list(aims))]}[self.centre]
-        field = draw(self.field, rng, view.field / MM_PER_DEGREE) * MM_PER_DEGREE / draw(self.zoom, rng)
+        degrees = draw(self.field, rng, view.field / MM_PER_DEGREE)
+        field = MM_PER_DEGREE * min(degrees / draw(self.zoom, rng), max(degrees, _WIDEST))
         view = replace(view, centre=centre, field=field)
 
         frame = Frame.of(view, 1000)

@@ -12,7 +12,7 @@ from fundusbench.core.knobs import Drawn, draw, knob
 from fundusbench.core.seeds import stream
 from fundusbench.generators.background.colour_map import PEDESTAL, vignette_terms
 from fundusbench.generators.frame import Places
-from fundusbench.generators.noise import look_up, retinal_noise
+from fundusbench.generators.noise import look_up, retinal_noise, smooth_table
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, draw_seed, multiple
 
 _THESIS_PIXELS_PER_MM = 208  # HRF's
@@ -158,8 +158,9 @@ def _steepened(height: Floats, power: Floats) -> Floats:
 
 def _tissue(places: Places, in_cup: Floats, rng: np.random.Generator) -> Floats:
     """Relative pallor: the rim is mottled and streaked by fibres, and the lamina's pores show in the cup."""
-    table = rng.standard_normal((8, 150), np.float32)
-    streaks = look_up(table, np.angle(places) * (150 / (2 * np.pi)), 2 * np.abs(places))
+    streaks = look_up(
+        smooth_table(8, 150, 4, rng), np.angle(places) * (600 / (2 * np.pi)), 8 * np.abs(places)
+    )
     rim = 0.035 * retinal_noise(places, 0.3, rng) + 0.012 * streaks * np.minimum(np.abs(places), 1) ** 2
     pores = rng.uniform(0, 0.07) * (retinal_noise(places, 0.06, rng) - 0.3).clip(0)
     return rim * (1 - 0.5 * in_cup) - pores * in_cup**4

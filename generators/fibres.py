@@ -14,7 +14,11 @@ _DISC = FOVEA_DISTANCE**0.5
 
 def opened(places: Places) -> Places:
     """Fibre coordinates: the angle names the bundle (±π runs to the fovea), the modulus is how far along."""
-    return np.sqrt(FOVEA_DISTANCE - places) - _DISC
+    # By parts, since NumPy's complex root is many times slower.
+    offsets = FOVEA_DISTANCE - places
+    modulus = np.abs(offsets)
+    real, imaginary = (np.sqrt(np.maximum(modulus + sign * offsets.real, 0) / 2) for sign in (1, -1))
+    return real - _DISC + 1j * np.copysign(imaginary, offsets.imag)
 
 
 def closed(coordinates: Places) -> Places:
@@ -25,4 +29,5 @@ def closed(coordinates: Places) -> Places:
 def fibre_direction(places: Places) -> Places:
     """Unit vectors along the fibres, away from the disc."""
     coordinates = opened(places)
-    return np.exp(1j * np.angle(-(coordinates + _DISC) * coordinates))
+    course = -(coordinates + _DISC) * coordinates + 1e-9
+    return course / np.abs(course)

@@ -1,4 +1,6 @@
-"""Gaussian noise for whole pictures, far faster than drawing a number per pixel."""
+"""Gaussian noise for whole pictures from tables, far faster than drawing a number per pixel."""
+
+from functools import cache
 
 import cv2
 import numpy as np
@@ -9,19 +11,56 @@ from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
 from fundusbench.generators.frame import Places
 
+_FINER = 8
 _NORMALS = stream("sensor").standard_normal(2**17, np.float32)
 
 
 def retinal_noise(places: Places, cell: float, rng: np.random.Generator) -> Floats:
     """Smooth noise over rows of places, with detail of `cell` mm. It stays put whatever the view."""
-    turned = places * np.complex64(np.exp(2j * np.pi * rng.random()) / cell)
-    return look_up(rng.standard_normal((64, 64), np.float32), turned.real, turned.imag)
+    turn, across, down = rng.random(3)
+    table = _shared_table()
+    moved = places * np.complex64(np.exp(2j * np.pi * turn) * _FINER / cell)
+    return look_up(
+        table, moved.real + np.float32(across * len(table)), moved.imag + np.float32(down * len(table))
+    )
 
 
-def look_up(table: Floats, columns: Floats, rows: Floats, cubic: bool = True) -> Floats:
+def smooth_table(rows: int, columns: int, finer: int, rng: np.random.Generator) -> Floats:
+    """Noise of so many cells that repeats without a seam, with `finer` samples to a cell's side."""
+    cells = np.pad(rng.standard_normal((rows, columns), np.float32), 2, "wrap")
+    table = cv2.resize(cells, None, fx=finer, fy=finer, interpolation=cv2.INTER_CUBIC)
+    return np.ascontiguousarray(table[2 * finer : -2 * finer, 2 * finer : -2 * finer])
+
+
+@cache
+def _shared_table() -> Floats:
+    return smooth_table(128, 128, _FINER, stream("retina"))
+
+
+def look_up(table: Floats, columns: Floats, rows: Floats) -> Floats:
     """Interpolate in a table that repeats without end."""
-    maps = (np.ascontiguousarray(axis, np.float32) for axis in (columns, rows))
-    return cv2.remap(table, *maps, cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+    return _look_up(table, *(np.ascontiguousarray(axis, np.float32) for axis in (columns, rows)))
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _look_up(table: Floats, columns: Floats, rows: Floats) -> Floats:
+    height, width = table.shape
+    out = np.empty(columns.shape, np.float32)
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            left, right, across = _between(columns[i, j], width)
+            top, bottom, down = _between(rows[i, j], height)
+            upper = table[top, left] + across * (table[top, right] - table[top, left])
+            lower = table[bottom, left] + across * (table[bottom, right] - table[bottom, left])
+            out[i, j] = upper + down * (lower - upper)
+    return out
+
+
+@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+def _between(position: float, size: int) -> tuple[np.uint32, np.uint32, np.float32]:
+    wrapped = position - size * np.floor(position * (1 / size))
+    low = min(max(int(wrapped), 0), size - 1)
+    return np.uint32(low), np.uint32(low + 1 if low + 1 < size else 0), np.float32(wrapped - low)
 
 
 def draw_rows(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.int64]:

@@ -45,9 +45,7 @@ class Tracing(Stage):
 
         # A thin vessel is drawn as one stroke, and a wide one by its edges, which errs more.
         in_place = drawn["tremor"] * np.interp(tree.widths, (0.025, 0.07), traits["tremor"][:2])
-        in_width = (
-            drawn["tremor"] * traits["tremor"][2] * np.minimum(tree.widths / 0.09, 1)
-        )
+        in_width = drawn["tremor"] * traits["tremor"][2] * np.minimum(tree.widths / 0.09, 1)
         # A hand strays slowly, and keeps to one pen for a whole stroke.
         slip = in_place * (_stray(strands) + 1j * _stray(strands)) + drawn["tremor"] * _shift(eye)
         misjudged = 0.75 * strands.level() + 0.6 * strands.wave(1.8) + 0.2 * strands.wave(0.4)

@@ -55,7 +55,8 @@ TRAITS = {
     "cdr": Trait(0.4, "Vertical cup-to-disc ratio"),
     "length": Trait(1.9, "Traced vessel length per area, 1/mm"),
     "widths": Trait(
-        (0.014, 0.018, 0.025, 0.035, 0.055, 0.085, 0.115, 0.14), "Traced width at eight quantiles of length, mm"
+        (0.014, 0.018, 0.025, 0.035, 0.055, 0.085, 0.115, 0.14),
+        "Traced width at eight quantiles of length, mm",
     ),
     "macular": Trait(1.6, "The macula's need of twigs over the periphery's"),
     "tortuosity": Trait(1.0, "Amplitude of the vessels' winding"),

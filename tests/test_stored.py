@@ -4,13 +4,17 @@ import json
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fundusbench
 from fundusbench.benchmark.datasets.folder import Folder
 from fundusbench.benchmark.runs.result import Result
+from fundusbench.core.archive import load_archive
 from fundusbench.core.roles import Request
+from fundusbench.generators.atlas import BUILT_IN, Atlas
 from fundusbench.generators.phantom import VERSION, Phantom
+from fundusbench.generators.traits import WIDTH_QUANTILES
 
 STORED = Path(__file__).parent / "fixtures" / "0.1.0"
 SCRIPT = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "write_fingerprints.py"))
@@ -22,9 +26,32 @@ def test_phantoms_do_not_change_within_a_generator_version(preset):
     assert SCRIPT["fingerprint"](preset) == pytest.approx(recorded, abs=0.3)
 
 
-def test_a_stored_atlas_gives_phantoms():
-    case = Phantom(atlas=str(STORED / "small.atlas")).make(0, 0)
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_a_stored_atlas_gives_phantoms(release):
+    case = Phantom(atlas=str(STORED.with_name(release) / "small.atlas")).make(0, 0)
     assert case.image.shape == (200, 300, 3) and 0.03 < case.masks["vessels"].mean() < 0.3
+
+
+def test_an_atlas_of_format_1_keeps_its_numbers_and_is_saved_whole(tmp_path):
+    atlas, (header, old) = (
+        Atlas.load(STORED / "small.atlas"),
+        load_archive(STORED / "small.atlas", "atlas", 1),
+    )
+    today = Atlas.load(BUILT_IN).traits
+    assert {key: rows.shape[1:] for key, rows in atlas.traits.items()} == {
+        key: rows.shape[1:] for key, rows in today.items()
+    }
+    for key in ("field", "texture", "lesions", "noise", "disc_gain", "length"):
+        assert np.array_equal(atlas.traits[key], old[f"traits/{key}"])
+    assert atlas.traits["widths"][:, WIDTH_QUANTILES.index(0.5)] == pytest.approx(old["traits/widths"][:, 2])
+    assert atlas.seen == header["seen"]
+
+    atlas.save(tmp_path / "again.atlas")
+    images = [
+        Phantom(atlas=str(path)).make(0, 0).image
+        for path in (STORED / "small.atlas", tmp_path / "again.atlas")
+    ]
+    assert np.array_equal(*images)
 
 
 def test_a_stored_model_segments():

@@ -16,8 +16,13 @@ from fundusbench.metrics.statistics import t_test
 LOCAL_TESTS = 10
 
 
-def compare_appearance(real: list[Findings], phantoms: list[Findings], seed: int) -> dict[str, Any]:
-    """Every measure that most photographs yield. One that the phantoms do not yield is unlike."""
+def compare_appearance(
+    real: list[Findings], phantoms: list[Findings], seed: int, taught: list[Findings] | None = None
+) -> dict[str, Any]:
+    """Every measure that most photographs yield. One that the phantoms do not yield is unlike.
+
+    `ceiling` holds the same with `taught`, the real training images, in the phantoms' place.
+    """
     halves = random_halves(patients(real), seed)
 
     def column(findings: list[Findings], name: str) -> Floats:
@@ -42,6 +47,7 @@ def compare_appearance(real: list[Findings], phantoms: list[Findings], seed: int
             for family in families
         },
         "measures": measures,
+        **({"ceiling": compare_appearance(real, taught, seed)} if taught else {}),
     }
 
 

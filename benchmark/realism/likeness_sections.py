@@ -31,6 +31,13 @@ def appearance_section(result: dict[str, Any]) -> Section:
         f"The mean colours differ by ΔE94 {number(result['delta_e94'], 2)}, and those of two halves by "
         f"{number(result['halves_delta_e94'], 2)}; about 1 is just noticeable.",
     ]
+    if ceiling := result.get("ceiling"):
+        shared = sum(not ceiling["measures"][name]["alike"] for name in unlike)
+        findings.append(
+            f"With the real training images in the phantoms' place, {ceiling['alike']} are alike and "
+            f"{ceiling['within_one_sd']} lie within one standard deviation. They also fail {shared} of the "
+            f"{len(unlike)} that the phantoms fail."
+        )
     families = [
         {
             "family": family,

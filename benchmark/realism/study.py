@@ -199,8 +199,9 @@ class Study:
         names = [name for part in ("foretelling", "variants") for name in self.panel.parts.get(part, [])]
         if not names or self.sets.taught == self.sets.judged:
             return None
+        entrants = self._entrants({name: members[name] for name in names})
         examination = Examination(
-            self.store, self.config.seed, self._entrants({n: members[n] for n in names})
+            self.store, self.config.seed, entrants, {"appearance"} & set(self.config.parts)
         )
         return examination.run(self.taught, self._announced("Examining the training images"), real=True)
 
@@ -210,7 +211,7 @@ class Study:
         config, names = self.config, self.panel.parts
         actual, sides = foretelling.Side(real, "real"), foretelling.forecasts(made, taught)
         parts: dict[str, Callable[[], dict[str, Any]]] = {
-            "appearance": lambda: likeness.compare_appearance(real, made, config.seed),
+            "appearance": lambda: likeness.compare_appearance(real, made, config.seed, taught),
             "noise": lambda: likeness.compare_noise(real, made, config.seed),
             "detection": lambda: likeness.compare_detection(
                 real, made, names["detection"], config.truth, config.seed

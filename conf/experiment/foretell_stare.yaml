@@ -4,3 +4,5 @@ name: foretell_stare
 dataset: stare
 parts: [appearance, foretelling, variants, curves, training]
 atlases: [fitted, pixels]
+n: 60
+curves.n: 30

@@ -15,4 +15,4 @@ camera:
   colour_cast: [0, 0.4]
   dust: [0, 3]
   flare: [0, 0.15]
-tracing: {tremor: 0.5}
+tracing: {missed: [1, 1.4], tremor: 0.6}

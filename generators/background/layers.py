@@ -6,7 +6,7 @@ import numpy as np
 from fundusbench.core.case import Floats
 from fundusbench.generators.fibres import opened
 from fundusbench.generators.frame import Frame, Places
-from fundusbench.generators.noise import look_up, retinal_noise
+from fundusbench.generators.noise import look_up, retinal_noise, smooth_table
 from fundusbench.generators.traits import FOVEA_DISTANCE
 
 CHOROID_CELL = 0.05  # mm per pixel; the bands are blurred by the pigment above them
@@ -25,24 +25,29 @@ def choroid(frame: Frame, rng: np.random.Generator) -> Floats:
 
     The lines on which stretched noise passes zero run side by side and merge, as a layer of the choroid does.
     """
-    places = frame.places()
+    places, coarse = frame.places(), frame.with_cell(4 * CHOROID_CELL).places()
+
+    def enlarged(layer: Floats) -> Floats:
+        return cv2.resize(layer, frame.shape[::-1], interpolation=cv2.INTER_CUBIC)
+
     bands = np.zeros(frame.shape, np.float32)
     for around, along, weight in _BANDS:
-        offsets = places - np.complex64(complex(rng.normal(3.2, 1.2), rng.normal(0, 0.9)))
+        offsets = coarse - np.complex64(complex(rng.normal(3.2, 1.2), rng.normal(0, 0.9)))
         for cell, size in ((2.2, 0.6), (0.6, 0.09)):
-            offsets += size * (retinal_noise(places, cell, rng) + 1j * retinal_noise(places, cell, rng))
-        table = rng.standard_normal((32, around), np.float32)
-        noise = look_up(table, np.angle(offsets) * (around / (2 * np.pi)), np.abs(offsets) / along)
+            offsets += size * (retinal_noise(coarse, cell, rng) + 1j * retinal_noise(coarse, cell, rng))
+        distance, angle = cv2.cartToPolar(enlarged(offsets.real), enlarged(offsets.imag))
+        table = smooth_table(20, around, 4, rng)
+        noise = look_up(table, angle * (4 * around / (2 * np.pi)), distance * (4 / along))
         # At the posterior pole, where they begin, they have no direction yet.
-        outward = (np.abs(offsets) / 2.5 - 0.6).clip(0, 1)
+        outward = (distance / 2.5 - 0.6).clip(0, 1)
         noise = noise * np.sqrt(outward) + retinal_noise(places, 0.35 * along, rng) * np.sqrt(1 - outward)
-        bands += weight * np.exp(-((noise / 0.5) ** 2))
+        bands += weight * cv2.exp(-4 * noise**2)
     bands = cv2.GaussianBlur(np.tanh(0.4 * bands), (0, 0), 0.8)
     bands -= cv2.blur(bands, (25, 25))
     # The pigment is densest under the macula, and thinnest below the disc.
-    thin = 1.15 - np.exp(-((np.abs(places - FOVEA_DISTANCE) / 3.6) ** 2))
-    thin *= np.exp(0.3 * retinal_noise(places, 4, rng) + 0.4 * np.exp(-((np.abs(places - 4j) / 5) ** 2)))
-    return bands * thin * np.float32(7)
+    thin = 1.15 - np.exp(-((np.abs(coarse - FOVEA_DISTANCE) / 3.6) ** 2))
+    thin *= np.exp(0.3 * retinal_noise(coarse, 4, rng) + 0.4 * np.exp(-((np.abs(coarse - 4j) / 5) ** 2)))
+    return bands * enlarged(7 * thin)
 
 
 def nerve_fibres(frame: Frame, rng: np.random.Generator) -> Floats:
@@ -61,7 +66,9 @@ def nerve_fibres(frame: Frame, rng: np.random.Generator) -> Floats:
         # Fibres spread as they go, so finer sets of streaks take over, as far as the pixels can show them.
         width = per_radian / count
         weight = np.exp(-(np.log(width / _STREAK_WIDTH) ** 2) / 1.4) * np.minimum(width * frame.scale, 1) ** 2
+        if weight.max() < 0.05:
+            continue
         table = own.standard_normal((128, round(count * np.pi)), np.float32)
-        layer = look_up(table, columns * np.float32(count), rows * np.float32(7 + 0.05 * count), cubic=False)
+        layer = look_up(table, columns * np.float32(count), rows * np.float32(7 + 0.05 * count))
         cv2.accumulateProduct(layer, cv2.resize(weight * strength, frame.shape[::-1]), streaks)
     return streaks

@@ -166,7 +166,9 @@ def _along(wanted: Floats, places: Floats, values: Floats) -> Floats:
 
 
 def _geometry(traits: Traits, gap: _Gap, frame: Frame) -> Traits:
-    wider = np.exp(np.nan_to_num(gap.log_ratios(QUANTILES[0], *QUANTILES)) * np.linspace(1, 0.6, len(QUANTILES) + 1))
+    wider = np.exp(
+        np.nan_to_num(gap.log_ratios(QUANTILES[0], *QUANTILES)) * np.linspace(1, 0.6, len(QUANTILES) + 1)
+    )
     # Trunks that run side by side have no width of their own, but they count in the area.
     wider *= (gap.factor("vessel_share") / gap.factor("skeleton_length")) ** np.linspace(0, 0.8, len(wider))
     # Every eye winds and forks differently by chance, so these follow the gap only in part.

@@ -23,7 +23,9 @@ def probe_disc(reduced: Reduced, radius: float) -> dict[str, float]:
     rim = np.median(ring, axis=0) + PEDESTAL
     cup = np.maximum(np.quantile(middle, 0.92, axis=0) + PEDESTAL, rim)
     pale = reduced.image[bare & (distance < 0.9), 1] + PEDESTAL > (rim[1] + cup[1]) / 2
-    inside, outside = (reduced.darkness[reduced.vessels & reduced.fov & zone] for zone in (distance < 1, distance > 1.2))
+    inside, outside = (
+        reduced.darkness[reduced.vessels & reduced.fov & zone] for zone in (distance < 1, distance > 1.2)
+    )
     return {
         **{f"disc_{channel}": level for channel, level in zip("rgb", rim, strict=True)},
         **{f"cup_{channel}": gain for channel, gain in zip("rgb", cup / rim, strict=True)},

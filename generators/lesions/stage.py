@@ -12,6 +12,7 @@ from fundusbench.generators.lesions.kinds import KINDS
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage
 
 _CLEAR_OF_DISC = 1.25  # disc radii
+_PLAIN = 0.8  # lesions that the user asks for have this contrast, even where the atlas's were fainter
 
 
 def _severity(help: str, realistic: tuple[float, float] | None = (0, 1)) -> Any:
@@ -43,6 +44,8 @@ class Lesions(Stage):
                 eye.traits[key][index] for key in ("lesions", "lesion_size", "lesion_contrast")
             )
             severity = draw(getattr(self, kind), own, fitted if self.severity is None else overall)
+            if self.severity is not None or getattr(self, kind) is not None:
+                contrast = max(contrast, _PLAIN)
             drawn[kind] = severity = severity * bool(present.get(kind, diabetic))
             table = scaled(KINDS[kind](own), size, contrast) if severity else np.zeros((0, 1, COLUMNS))
             table = table[

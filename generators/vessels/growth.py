@@ -14,6 +14,7 @@ from fundusbench.generators.vessels.tree import Indices, step_lengths
 from fundusbench.generators.vessels.trunks import AVASCULAR, REACH, STEP, grow_trunks
 
 _CANDIDATES = 7
+_SHARED = 1.6  # weight of the distance to any vessel, beside that to one of the same kind
 _CAPACITY = 40_000
 
 
@@ -23,14 +24,17 @@ def grow(
     """As `grow_trunks`, with branches added until there are `length` mm of vessel inside `view`."""
     trunks, branches = rng.spawn(2)
     places, parents, veins, beyond = grow_trunks(traits, trunks)
-    draws = branches.random((int(600 + 11 * length), _CANDIDATES + 1, 2))
+    draws = branches.random((int(600 + 11 * length), _CANDIDATES + 1, 2), np.float32)
     # Targets thin out towards the periphery, as vessels that can be seen do.
-    targets = FOVEA_DISTANCE + (REACH - 2) * draws[:, 1:, 0] ** 0.7 * np.exp(2j * np.pi * draws[:, 1:, 1])
+    bearings = np.float32(2 * np.pi) * draws[:, 1:, 1]
+    targets = FOVEA_DISTANCE + (REACH - 2) * draws[:, 1:, 0] ** 0.7 * (
+        np.cos(bearings) + 1j * np.sin(bearings)
+    )
     # Fine vessels also crowd on the disc's temporal rim.
     on_rim = slice(100, 900, 25)
     targets[on_rim] = (0.6 + draws[on_rim, 1:, 0]) * np.exp(3.5j * (draws[on_rim, 1:, 1] - 0.5))
     from_fovea = np.abs(targets - FOVEA_DISTANCE)
-    need = traits["macular"] ** np.exp(-((from_fovea / 3.8) ** 2)) * (from_fovea > AVASCULAR + 0.05)
+    need = float(traits["macular"]) ** np.exp(-((from_fovea / 3.8) ** 2)) * (from_fovea > AVASCULAR + 0.05)
     courses = _courses(targets)
     tried = 1 + (_CANDIDATES * draws[:, 0, 0] ** 0.45).astype(np.int64).clip(0, _CANDIDATES - 1)
     in_view = view.contains(targets)
@@ -39,7 +43,7 @@ def grow(
         places,
         parents,
         veins,
-        targets,
+        targets.astype(complex),
         courses,
         need,
         tried,
@@ -58,7 +62,8 @@ def _courses(places: Places) -> Places:
     Twigs run along the fibres by the disc, towards the fovea in the macula, and square onto the raphe.
     """
     to_fovea = FOVEA_DISTANCE - places
-    macular = np.exp(-((np.abs(to_fovea) / 2.9) ** 2)) * np.exp(1j * np.angle(to_fovea))
+    distance = np.abs(to_fovea)
+    macular = np.exp(-((distance / 2.9) ** 2)) / (distance + 1e-6) * to_fovea
     raphe = np.exp(-((places.imag / 2.6) ** 2) - (np.minimum(-to_fovea.real, 0) / 1.2) ** 2)
     fibres = (0.15 + 2.2 * np.exp(-((np.abs(places) / 2.3) ** 2))) * fibre_direction(places)
     return fibres + 1.3 * macular - 1.1j * np.tanh(places.imag / 0.3) * raphe
@@ -95,9 +100,10 @@ def _best_fork(
     preferred = np.cos(angle * (1 - 0.3 * is_long))
     strictness = abs(course)
     best, least = -1, (5 + toll) * gap
+    px, py = np.float32(target.real), np.float32(target.imag)
     for i in range(count):
-        dx, dy = target.real - x[i], target.imag - y[i]
-        if dx * dx + dy * dy > least * least or forks[i] > 1:
+        dx, dy = px - x[i], py - y[i]
+        if dx * dx + dy * dy > np.float32(least * least) or forks[i] > 1:
             continue
         distance = np.sqrt(dx * dx + dy * dy)
         ahead = (dx * headings[i].real + dy * headings[i].imag) / distance
@@ -159,8 +165,10 @@ def _branch(
         kind, chosen, gap, worst = attempt % 2, 0, 0.0, 0.0
         for candidate in range(max(tried[attempt], _CANDIDATES * (attempt < 90))):
             own = _nearest(x[kind], y[kind], counts[kind], targets[attempt, candidate])
+            if need[attempt, candidate] * own * (1 + _SHARED) <= worst:
+                continue
             other = _nearest(x[1 - kind], y[1 - kind], counts[1 - kind], targets[attempt, candidate])
-            want = need[attempt, candidate] * (own + 1.6 * min(other, own))
+            want = need[attempt, candidate] * (own + _SHARED * min(other, own))
             if want > worst:
                 chosen, gap, worst = candidate, own, want
         target = targets[attempt, chosen]

@@ -107,7 +107,7 @@ def with_shade(
 
 def on_disc(places: Places) -> Floats:
     """1 on a disc of the usual size, falling smoothly to 0 outside."""
-    return np.exp(-(np.abs(places) ** 4))
+    return np.exp(-np.minimum((places.real**2 + places.imag**2) ** 2, 30))
 
 
 def _calibre(flow: Floats, veins: Mask, in_view: Mask, traits: Traits) -> Floats:

@@ -10,13 +10,16 @@ from fundusbench.generators.noise import retinal_noise
 from fundusbench.generators.traits import FOVEA_DISTANCE
 from fundusbench.generators.vessels.tree import Tree
 
-_CELL = 0.04  # mm per pixel
+_CELL = 0.05  # mm per pixel
 _COLOUR = np.array([0.3, 1.0, 1.1], np.float32)
+_FAINTEST = 0.005  # under half a grey level
 _BULGING = 0.03  # mm; a thinner vessel does not lift the surface
 
 
 def add_sheen(image: Floats, tree: Tree, frame: Frame, strength: float, rng: np.random.Generator) -> None:
     """Brighten the image in place: ribbons beside wide vessels, and a broken ring round the fovea."""
+    if strength < _FAINTEST:
+        return
     grid = frame.with_cell(_CELL)
     places = grid.places()
     wide = tree.widths > _BULGING
@@ -30,10 +33,14 @@ def add_sheen(image: Floats, tree: Tree, frame: Frame, strength: float, rng: np.
     height += 0.022 * retinal_noise(places, 0.5, rng) + 0.006 * retinal_noise(places, 0.1, rng)
     across, down = (cv2.Sobel(height, -1, order, 1 - order, scale=1 / (8 * _CELL)) for order in (1, 0))
     # The eye is a bowl, so only a slope that undoes the bowl's own throws the flash back.
-    outward = (grid.to_pixels(places) - grid.middle) / grid.radius
-    tilt = (0.33 + 0.3 * np.abs(outward)) * outward / (np.abs(outward) + 0.01)
-    gloss = np.exp(-((np.abs(across + 1j * down - tilt) / 0.2) ** 4) - (np.abs(places - 3) / 6) ** 2)
-    gloss *= (from_fovea - 0.5).clip(0, 0.5) * 2 * (np.abs(places) - 1).clip(0, 1) * strength
+    right = (np.arange(grid.width, dtype=np.float32) - grid.middle.real) / grid.radius
+    below = (np.arange(grid.height, dtype=np.float32)[:, None] - grid.middle.imag) / grid.radius
+    bowl = 0.3 + 0.33 / (np.sqrt(right**2 + below**2) + 0.01)
+    miss = ((across - bowl * right) ** 2 + (down - bowl * below) ** 2) / 0.18**2
+    gloss = np.exp(-np.minimum(miss * (0.6 + 0.3 * miss) + (np.abs(places - 3) / 6) ** 2, 30)) * float(
+        strength
+    )
+    gloss *= (2 * from_fovea - 1).clip(0, 1) * (np.abs(places) - 1).clip(0, 1)
     _brighten(image, cv2.resize(gloss.astype(np.float32), frame.shape[::-1]), _COLOUR)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fundusbench.core.case import Floats
+from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
 from fundusbench.generators.frame import Places
 from fundusbench.generators.vessels.tree import (
@@ -55,8 +56,14 @@ class Strands:
 
     def _look_up(self, phase: Floats | float) -> Floats:
         # Addressed by the strand's first point, so that adding twigs leaves the older strands' noise alone.
-        position = phase + self.first * 7919 + self._rng.integers(len(_WAVES))
-        whole = position.astype(np.int64)
-        part = position - whole
-        last = len(_WAVES) - 1
-        return _WAVES[whole & last] * (1 - part) + _WAVES[(whole + 1) & last] * part
+        return _interpolate(_WAVES, phase + self.first * 7919.0 + self._rng.integers(len(_WAVES)))
+
+
+@njit(cache=True, fastmath=True)
+def _interpolate(table: Floats, positions: Floats) -> Floats:
+    """In a table that repeats, and whose length is a power of two."""
+    out, last = np.empty(len(positions)), len(table) - 1
+    for i, position in enumerate(positions):
+        whole = int(position)
+        out[i] = table[whole & last] + (position - whole) * (table[(whole + 1) & last] - table[whole & last])
+    return out

@@ -47,12 +47,13 @@ def step_lengths(places: Places, parents: Indices) -> Floats:
     return np.abs(places - places[parents])
 
 
+@njit(cache=True)
 def main_children(parents: Indices, widths: Floats) -> Indices:
     """Each point's widest child, or itself at a tip."""
     main = np.arange(len(parents))
-    order = np.argsort(widths, kind="stable")
-    order = order[parents[order] != order]
-    main[parents[order]] = order
+    for point, parent in enumerate(parents):
+        if parent != point and (main[parent] == parent or widths[point] >= widths[main[parent]]):
+            main[parent] = point
     return main
 
 

@@ -88,6 +88,14 @@ def test_a_difference_is_named_and_a_threshold_is_used(realism, capsys):
     assert "SD higher" in capsys.readouterr().out
 
 
+def test_the_training_images_set_a_ceiling_for_appearance(realism):
+    out, found = realism("parts=appearance,foretelling", "panel=frangi")
+    own, ceiling = found["appearance"], found["appearance"]["ceiling"]
+    assert ceiling["measured"] == own["measured"] == own["alike"] > ceiling["alike"]
+    assert ceiling["measures"]["colour_g"]["real"] == own["measures"]["colour_g"]["real"]
+    assert "training images in the phantoms" in (out / "report.html").read_text()
+
+
 def test_a_store_is_reused_until_a_label_changes(realism, clinic, tmp_path, monkeypatch):
     root = shutil.copytree(clinic, tmp_path / "copy")
     words = [f"dataset.root={root}", "parts=foretelling,curves", "panel=frangi,line", "curves.panel=line"]

@@ -14,10 +14,14 @@ from fundusbench.generators.background import Background
 from fundusbench.generators.degrade import compress
 from fundusbench.generators.fitting.compression import jpeg_quality
 from fundusbench.generators.fitting.fit import Fitting, fit_atlas
+from fundusbench.generators.fitting.profiles import probe_profiles
 from fundusbench.generators.fitting.tile_collection import public_dictionary
+from fundusbench.generators.frame import Frame
+from fundusbench.generators.lesions import Lesions
 from fundusbench.generators.phantom import Phantom
+from fundusbench.generators.tracing import Tracing
 from fundusbench.generators.vessels import Vessels
-from fundusbench.metrics.appearance import measure_appearance
+from fundusbench.metrics.appearance import measure_appearance, trace_centrelines
 
 
 class Listed(list):
@@ -45,6 +49,21 @@ def test_phantoms_of_a_fitted_atlas_measure_like_its_source(centre, tmp_path):
     for key in ("colour_r", "colour_g", "vessel_share", "width_p90", "contrast_g_w4"):
         assert made[key] == pytest.approx(wanted[key], rel=0.2), key
     assert case.landmarks.disc == pytest.approx(source.landmarks.disc, abs=12)
+
+
+@pytest.mark.parametrize("width", [700, 1400])
+def test_a_slipping_label_reads_as_slip_and_not_as_blur(width):
+    def probed(tremor):
+        phantom = Phantom(width=width, lesions=Lesions(severity=0), tracing=Tracing(tremor=tremor))
+        eye = phantom.draw(0, 1)
+        case = phantom.render(eye, "eye")
+        return probe_profiles(
+            case.image, trace_centrelines(case.fov, case.masks["traced"]), Frame.of(eye.view, width)
+        )
+
+    steady, shaky = probed(0), probed(1.5)
+    assert shaky["slip"] > 1.5 * steady["slip"] and shaky["misfit"] > steady["misfit"]
+    assert shaky["edge"] == pytest.approx(steady["edge"], rel=0.1)
 
 
 def test_by_default_an_atlas_holds_no_pixel_of_its_source_and_skips_what_is_unusable():

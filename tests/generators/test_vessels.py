@@ -53,6 +53,31 @@ def test_no_vessel_enters_the_fovea(case):
     assert np.hypot(*(points - case.landmarks.fovea).T).min() > 0.29 * case.record["pixels_per_mm"]
 
 
+@settings(max_examples=25)
+@given(st.integers(0, 10_000))
+def test_no_wide_vessel_doubles_back_or_ends_in_a_stub(seed):
+    eye = Phantom(vessels=Vessels(tortuosity=0)).draw(seed, 0)
+    tree = eye.drawn["vessels"]["tree"]
+    wide = (tree.widths > 0.07) & (np.abs(tree.places) > 1) & eye.view.contains(tree.places)
+    outward = np.cos(np.angle((tree.places - tree.places[tree.parents]) / tree.places))
+    assert outward[wide].min() > -0.8  # a branch to the macula may head a little towards the disc
+    is_tip = np.bincount(tree.parents, minlength=len(wide)) == 0
+    assert not (wide & is_tip).any()
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10_000))
+def test_arteries_are_the_narrower_and_both_kinds_reach_every_quadrant(seed):
+    tree = Phantom().draw(seed, 0).drawn["vessels"]["tree"]
+    arteries, veins = tree.widths[~tree.veins], tree.widths[tree.veins]
+    assert 0.4 < np.quantile(arteries, 0.99) / np.quantile(veins, 0.99) < 1
+    outer = np.abs(tree.places) > 2
+    quadrants = set(
+        zip(tree.veins[outer], tree.places.real[outer] > 0, tree.places.imag[outer] > 0, strict=True)
+    )
+    assert len(quadrants) == 8
+
+
 def measured(seed, **knobs):
     case = Phantom(width=1400, vessels=Vessels(**knobs)).make(seed, 0)
     return measure_morphology(case.fov, case.masks["vessels"]) | case.record["graph"]["trees"]
