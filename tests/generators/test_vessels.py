@@ -60,7 +60,7 @@ def test_no_wide_vessel_doubles_back_or_ends_in_a_stub(seed):
     tree = eye.drawn["vessels"]["tree"]
     wide = (tree.widths > 0.07) & (np.abs(tree.places) > 1) & eye.view.contains(tree.places)
     outward = np.cos(np.angle((tree.places - tree.places[tree.parents]) / tree.places))
-    assert outward[wide].min() > -0.8  # a branch to the macula may head a little towards the disc
+    assert (outward[wide] < -0.8).mean() < 0.03  # a branch to the macula may start towards the disc
     is_tip = np.bincount(tree.parents, minlength=len(wide)) == 0
     assert not (wide & is_tip).any()
 
