@@ -45,9 +45,9 @@ def look_up(table: Floats, columns: Floats, rows: Floats) -> Floats:
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _look_up(table: Floats, columns: Floats, rows: Floats) -> Floats:
     height, width = table.shape
-    out = np.empty(columns.shape, np.float32)
-    for i in range(out.shape[0]):
-        for j in range(out.shape[1]):
+    out = np.empty_like(columns)
+    for i in range(len(out)):
+        for j in range(len(out[i])):
             left, right, across = _between(columns[i, j], width)
             top, bottom, down = _between(rows[i, j], height)
             upper = table[top, left] + across * (table[top, right] - table[top, left])
