@@ -13,7 +13,8 @@ from fundusbench.core.errors import InputError
 from fundusbench.core.landmarks import locate
 from fundusbench.core.roles import Mapper
 from fundusbench.generators.atlas import Atlas
-from fundusbench.generators.fitting.calibration import Measures, calibrate, measure
+from fundusbench.generators.fitting.calibration import calibrate, measure
+from fundusbench.generators.fitting.gap import Measures
 from fundusbench.generators.fitting.survey import own_pixels, survey
 from fundusbench.generators.fitting.tile_collection import build_dictionary, public_dictionary
 from fundusbench.generators.frame import Frame
