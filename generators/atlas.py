@@ -53,7 +53,7 @@ class Atlas:
         for key, array in arrays.items():
             group, name = key.split("/")
             header.setdefault(group, {})[name] = array
-        if "waver" not in header["traits"]:
+        if header.pop("format") == 1:
             header["traits"] = _from_format_1(header["traits"])
         return cls(**{**header, "size": tuple(header["size"])})
 

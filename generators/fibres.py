@@ -9,7 +9,7 @@ import numpy as np
 from fundusbench.generators.frame import Places
 from fundusbench.generators.traits import FOVEA_DISTANCE
 
-_DISC = FOVEA_DISTANCE**0.5
+DISC_ROOT = FOVEA_DISTANCE**0.5  # where the square root puts the disc
 
 
 def opened(places: Places) -> Places:
@@ -18,16 +18,11 @@ def opened(places: Places) -> Places:
     offsets = FOVEA_DISTANCE - places
     modulus = np.abs(offsets)
     real, imaginary = (np.sqrt(np.maximum(modulus + sign * offsets.real, 0) / 2) for sign in (1, -1))
-    return real - _DISC + 1j * np.copysign(imaginary, offsets.imag)
-
-
-def closed(coordinates: Places) -> Places:
-    """The inverse of `opened`."""
-    return FOVEA_DISTANCE - (coordinates + _DISC) ** 2
+    return real - DISC_ROOT + 1j * np.copysign(imaginary, offsets.imag)
 
 
 def fibre_direction(places: Places) -> Places:
     """Unit vectors along the fibres, away from the disc."""
     coordinates = opened(places)
-    course = -(coordinates + _DISC) * coordinates + 1e-9
+    course = -(coordinates + DISC_ROOT) * coordinates + 1e-9
     return course / np.abs(course)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fundusbench.core.case import Floats
-from fundusbench.generators.fibres import opened
+from fundusbench.generators.fibres import DISC_ROOT, opened
 from fundusbench.generators.frame import Frame, Places
 from fundusbench.generators.noise import look_up, retinal_noise, smooth_table
 from fundusbench.generators.traits import FOVEA_DISTANCE
@@ -55,7 +55,7 @@ def nerve_fibres(frame: Frame, rng: np.random.Generator) -> Floats:
     coordinates = opened(frame.with_cell(0.08).places())
     bundle, along = np.angle(coordinates), np.abs(coordinates)
     strength = (0.55 + np.exp(-(((np.abs(bundle) - 2.0) / 0.6) ** 2))) * np.exp(-along / 2.2)
-    per_radian = 2 * along * np.abs(coordinates + FOVEA_DISTANCE**0.5) + 0.01
+    per_radian = 2 * along * np.abs(coordinates + DISC_ROOT) + 0.01
     # The angle is folded, since it jumps from π to −π between disc and fovea.
     columns, rows = (
         cv2.resize(axis, frame.shape[::-1])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fundusbench.generators.fitting.probes import MACULA
 from fundusbench.generators.frame import Frame
 from fundusbench.generators.traits import FOVEA_DISTANCE, WIDTH_QUANTILES
 from fundusbench.metrics.appearance import Centrelines
@@ -20,5 +21,5 @@ def probe_layout(lines: Centrelines, frame: Frame) -> dict[str, float]:
         return dict.fromkeys([*QUANTILES, "macular"], np.nan)
     return {
         **dict(zip(QUANTILES, np.quantile(widths[lines.plain], WIDTH_QUANTILES[1:]).tolist(), strict=True)),
-        "macular": float(np.average(np.abs(places - FOVEA_DISTANCE) < 3.2, weights=lines.steps)),
+        "macular": float(np.average(np.abs(places - FOVEA_DISTANCE) < MACULA, weights=lines.steps)),
     }

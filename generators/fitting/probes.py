@@ -19,7 +19,7 @@ from fundusbench.generators.traits import FOVEA_DISTANCE
 
 CELL = 0.02  # mm per pixel, unless the photograph is coarser
 _DARKEST = 8.0  # grey levels added before a logarithm, so that noise in the dark is not taken for structure
-_MACULA = 3.2  # mm
+MACULA = 3.2  # mm
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Reduced:
         small = max(0.022, 3.5 * self.deviation((dark - bright) / 2))
         # Where pale spots are many they are the texture, so the dark ones tell what chance gives.
         by_chance, pale = self._roundness(0.1)
-        macular = from_fovea < _MACULA
+        macular = from_fovea < MACULA
         inner, outer = (_quantile(by_chance[self.clear & zone], 0.98) for zone in (macular, ~macular))
         found = {
             "dark_small": dark * (dark > small),

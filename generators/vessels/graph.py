@@ -83,7 +83,10 @@ def _crossings(tree: Tree, pixels: Places) -> Places:
     steps = pixels[tree.parents] - pixels
     arteries, veins = np.flatnonzero(~tree.veins), np.flatnonzero(tree.veins)
     middles = np.c_[(pixels + steps / 2).real, (pixels + steps / 2).imag]
-    searches = [cKDTree(middles[kind], 32, False, balanced_tree=False) for kind in (arteries, veins)]
+    searches = [
+        cKDTree(middles[kind], leafsize=32, compact_nodes=False, balanced_tree=False)
+        for kind in (arteries, veins)
+    ]
     near = searches[0].sparse_distance_matrix(
         searches[1], np.abs(steps).max(initial=0), output_type="ndarray"
     )

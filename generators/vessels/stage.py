@@ -109,12 +109,11 @@ def _colours(tree: Tree, traits: Traits) -> Floats:
     """Light taken per channel. Oxygen-poor blood takes more red, which is what tells veins from arteries."""
     traced = traced_widths(tree.widths, traits)
     red, blue = (np.interp(traced, CONTRAST_WIDTHS, tint) for tint in traits["tint"].T)
-    blue += (0.9 - blue) * on_disc(tree.places)  # only the pale disc sends back blue light for blood to take
+    disc = on_disc(tree.places)
+    blue += (0.9 - blue) * disc  # only the pale disc sends back blue light for blood to take
     kind = np.where(tree.veins, 1, -1) * np.interp(tree.widths, (0.02, 0.07), (0.1, 0.45))
     ratios = np.c_[
         red + kind * np.minimum(abs(red), 0.25), np.ones(len(red)), blue + kind * np.minimum(abs(blue), 0.25)
     ]
-    ratios[:, 0] *= 1 - 0.6 * on_disc(
-        tree.places
-    )  # red light spreads through the disc and fills their shadow
+    ratios[:, 0] *= 1 - 0.6 * disc  # red light spreads through the disc and fills their shadow
     return np.minimum(tree.contrast[:, None] * ratios, 0.95)

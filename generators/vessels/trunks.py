@@ -9,6 +9,7 @@ import numpy as np
 
 from fundusbench.core.case import Floats, Mask
 from fundusbench.core.kernels import njit
+from fundusbench.generators.fibres import DISC_ROOT
 from fundusbench.generators.frame import Places
 from fundusbench.generators.traits import FOVEA_DISTANCE, Traits
 from fundusbench.generators.vessels.tree import Indices
@@ -16,7 +17,6 @@ from fundusbench.generators.vessels.tree import Indices
 STEP = 0.14  # mm between points
 AVASCULAR = 0.42  # mm round the fovea that no vessel enters
 _MIDDLE, REACH = FOVEA_DISTANCE / 2, 13.0  # the retina that any view can show
-_ROOT = FOVEA_DISTANCE**0.5
 _SERVED = 5.0  # mm; a sector this wide is about to be split
 _PAPILLOMACULAR = 2.8  # the bundles from here on have small vessels of their own
 _ARCADE = 1.88  # the bundle that the main daughter keeps to
@@ -63,8 +63,8 @@ def _fan(
             # The two halves' vessels interlock along the horizontal, and leave no bare strip there.
             first = low if low else -0.35 * high
             while count < _CAPACITY:
-                opened = np.sqrt(FOVEA_DISTANCE - place) - _ROOT
-                per_radian = 2 * abs(opened) * abs(opened + _ROOT)
+                opened = np.sqrt(FOVEA_DISTANCE - place) - DISC_ROOT
+                per_radian = 2 * abs(opened) * abs(opened + DISC_ROOT)
                 served = (high - low) * (per_radian + 1.7 + 1.6 * (high < 1.5))
                 if abs(place - _MIDDLE) > REACH:
                     beyond[point] = (high - low) * per_radian
@@ -84,8 +84,10 @@ def _fan(
                     _split(waiting, point, heading, low, high, 1.15 - 0.5 * on_disc, rng)
                     break
 
-                ahead = (abs(opened) + 0.5 * _LOOKAHEAD / max(abs(opened + _ROOT), 1.3)) * np.exp(-1j * aim)
-                wanted = np.angle(FOVEA_DISTANCE - (ahead + _ROOT) ** 2 - place)
+                ahead = (abs(opened) + 0.5 * _LOOKAHEAD / max(abs(opened + DISC_ROOT), 1.3)) * np.exp(
+                    -1j * aim
+                )
+                wanted = np.angle(FOVEA_DISTANCE - (ahead + DISC_ROOT) ** 2 - place)
                 if place.imag < 0.8 and place.real > FOVEA_DISTANCE + 0.5:
                     wanted = -1.1
                 wanted += _dodge(place, wanted, mirrored, their_parents)

@@ -37,7 +37,10 @@ def save_archive(path: Path, kind: str, version: int, header: Mapping[str, Any],
 
 
 def load_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], Arrays]:
-    """Read the header and arrays of a file of this `kind`, of format `version` or older."""
+    """Read the header and arrays of a file of this `kind`, of format `version` or older.
+
+    The header's `format` says which it is.
+    """
     if not path.is_file():
         raise InputError(f"There is no {kind} file at {path}.")
     try:
@@ -48,6 +51,6 @@ def load_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], A
         raise InputError(f"{path} is not a fundusbench {kind}, or it is damaged ({error}).") from error
     if (found := header.pop("kind")) != kind:
         raise InputError(f"{path} holds a fundusbench {found}; expected its {kind} file.")
-    if (found := header.pop("format")) > version:
+    if (found := header["format"]) > version:
         raise InputError(f"{path} has {kind} format {found}; this version reads up to {version}. Upgrade it.")
     return header, arrays

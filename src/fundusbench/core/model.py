@@ -33,4 +33,5 @@ class Model:
     @classmethod
     def load(cls, path: Path) -> Self:
         header, arrays = load_archive(path, "model", FORMAT)
+        del header["format"]
         return cls(**header, arrays=arrays)
