@@ -101,13 +101,16 @@ class Disc(Stage):
         surface *= 1 + 0.012 * _patch_noise(x.shape, frame.scale, rng)[..., None]
         if not self.thesis:
             surface *= 1 + _tissue(places, in_cup, rng)[..., None] * _PALE
-        image *= _atrophy(x, y, drawn["atrophy"], rng)
+        # Pigment that has been disturbed lies in clumps.
+        clumps = (0.7 * retinal_noise(places, 0.3, rng) + 0.3 * retinal_noise(places, 0.06, rng)).clip(-1, 2)
+        image *= _atrophy(x, y, drawn["atrophy"], clumps, rng)
         image += on_disc[..., None] * (surface - PEDESTAL - image)
         # Elschnig's ring is a thin line of sclera. Outside it, stretches of the edge carry pigment.
         distance, temporal = np.hypot(x, y), (0.55 + 0.5 * x).clip(0)
         uneven = (1 + 0.6 * retinal_noise(places, 0.6, rng)).clip(0)
         ring = np.exp(-(((distance - 0.94) / 0.06) ** 2)) * temporal * uneven * drawn["ring"]
         pigment = np.exp(-(((distance - 1.07) / 0.07) ** 2)) * temporal * (1.5 - uneven).clip(0)
+        pigment *= 0.8 + 0.8 * clumps
         image *= 1 + ring[..., None] * _SCLERA + (drawn["pigment"] * pigment)[..., None] * _PIGMENT
 
 
@@ -179,14 +182,14 @@ def _patch_noise(shape: tuple[int, ...], scale: float, rng: np.random.Generator)
     return cv2.resize(noise[2:-3, 2:-3], shape[::-1])
 
 
-def _atrophy(x: Floats, y: Floats, width: float, rng: np.random.Generator) -> Floats:
+def _atrophy(x: Floats, y: Floats, width: float, clumps: Floats, rng: np.random.Generator) -> Floats:
     """A pale, mottled crescent on the temporal side, edged with pigment: a factor on the background."""
     distance = np.hypot(x, y)
     temporal = ((1 + x / np.maximum(distance, 0.01)) / 2) ** 1.5
     mottle = cv2.resize(
         rng.standard_normal((22, 22), np.float32), x.shape[::-1], interpolation=cv2.INTER_CUBIC
     )
-    beyond = distance - 1.03 - np.float32(width) * temporal * (1 + 0.12 * mottle)
-    bare = (0.5 - beyond / 0.16).clip(0, 1) * (0.8 + 0.15 * mottle)
-    ring = np.exp(-(((beyond - 0.06) / 0.09) ** 2)) * temporal * (0.5 - 0.25 * mottle)
+    beyond = distance - 1.03 - np.float32(width) * temporal * (1 + 0.12 * mottle) + 0.015 * clumps
+    bare = (0.5 - beyond / 0.1).clip(0, 1) * (0.8 + 0.15 * mottle - 0.16 * clumps)
+    ring = np.exp(-(((beyond - 0.06) / 0.09) ** 2)) * temporal * (0.4 - 0.25 * mottle + 0.35 * clumps)
     return np.exp(np.float32(min(1, width * 6)) * (bare[..., None] * _SCLERA + ring[..., None] * _PIGMENT))

@@ -11,15 +11,15 @@ from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
 from fundusbench.generators.frame import Places
 
-_FINER = 8
+SAMPLES_PER_CELL = 8  # in the shared table
 _NORMALS = stream("sensor").standard_normal(2**17, np.float32)
 
 
 def retinal_noise(places: Places, cell: float, rng: np.random.Generator) -> Floats:
     """Smooth noise over rows of places, with detail of `cell` mm. It stays put whatever the view."""
     turn, across, down = rng.random(3)
-    table = _shared_table()
-    moved = places * np.complex64(np.exp(2j * np.pi * turn) * _FINER / cell)
+    table = shared_table()
+    moved = places * np.complex64(np.exp(2j * np.pi * turn) * SAMPLES_PER_CELL / cell)
     return look_up(
         table, moved.real + np.float32(across * len(table)), moved.imag + np.float32(down * len(table))
     )
@@ -33,8 +33,8 @@ def smooth_table(rows: int, columns: int, finer: int, rng: np.random.Generator) 
 
 
 @cache
-def _shared_table() -> Floats:
-    return smooth_table(128, 128, _FINER, stream("retina"))
+def shared_table() -> Floats:
+    return smooth_table(128, 128, SAMPLES_PER_CELL, stream("retina"))
 
 
 def look_up(table: Floats, columns: Floats, rows: Floats) -> Floats:
@@ -44,16 +44,21 @@ def look_up(table: Floats, columns: Floats, rows: Floats) -> Floats:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _look_up(table: Floats, columns: Floats, rows: Floats) -> Floats:
-    height, width = table.shape
     out = np.empty_like(columns)
     for i in range(len(out)):
         for j in range(len(out[i])):
-            left, right, across = _between(columns[i, j], width)
-            top, bottom, down = _between(rows[i, j], height)
-            upper = table[top, left] + across * (table[top, right] - table[top, left])
-            lower = table[bottom, left] + across * (table[bottom, right] - table[bottom, left])
-            out[i, j] = upper + down * (lower - upper)
+            out[i, j] = sample(table, columns[i, j], rows[i, j])
     return out
+
+
+@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+def sample(table: Floats, column: float, row: float) -> float:
+    """`look_up` at one place, for kernels."""
+    left, right, across = _between(column, table.shape[1])
+    top, bottom, down = _between(row, table.shape[0])
+    upper = table[top, left] + across * (table[top, right] - table[top, left])
+    lower = table[bottom, left] + across * (table[bottom, right] - table[bottom, left])
+    return upper + down * (lower - upper)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy", inline="always")

@@ -22,7 +22,7 @@ from fundusbench.generators.tracing import Tracing
 from fundusbench.generators.traits import FOVEA_DISTANCE, MM_PER_DEGREE, Traits, draw_traits
 from fundusbench.generators.vessels import Vessels
 
-VERSION = "2"  # changes whenever the same config would give other phantoms
+VERSION = "3"  # changes whenever the same config would give other phantoms
 SLOTS = ("background", "disc", "lesions", "vessels", "extra", "camera", "tracing")
 
 

@@ -15,6 +15,7 @@ from fundusbench.generators.vessels import raster
 from fundusbench.generators.vessels.strands import Strands
 from fundusbench.generators.vessels.tree import Tree, gather_downstream
 
+_SHORTEST = 0.25  # mm; no one puts the pen down for less
 _SKIP = 8  # points between two readings of the light
 
 
@@ -42,6 +43,8 @@ class Tracing(Stage):
         noticed = salience >= np.quantile(
             salience[in_view], min(drawn["missed"] * vessels.get("untraced", traits["missed"]), 0.9)
         )
+        furthest = gather_downstream(strands.arc * noticed, tree.parents, True)
+        noticed &= furthest - strands.arc[tree.parents[strands.first]] > _SHORTEST
 
         # A thin vessel is drawn as one stroke, and a wide one by its edges, which errs more.
         in_place = drawn["tremor"] * np.interp(tree.widths, (0.025, 0.07), traits["tremor"][:2])

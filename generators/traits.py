@@ -79,13 +79,22 @@ TRAITS = {
     "grain": Trait(0.65, "Sigma of the noise's correlation, pixels"),
     "jpeg": Trait(0.0, "JPEG quality, or 0 for none", ratio=False, varies=False),
     "missed": Trait(0.1, "Share of the vessels' length that a tracing misses"),
-    "pen": Trait((1.0, 1.0, 1.0), "Traced width over true width, at three widths"),
+    "pen": Trait((1.0, 1.0, 1.0), "Traced width over the width at half depth, at three widths"),
     "tremor": Trait((0.005, 0.007, 0.007), "Error of a thin label's place, a wide one's, and its width, mm"),
     "shift": Trait((0.0, 0.0), "How far the whole tracing lies to the right and below, mm", ratio=False),
 }
 
 _TRACED = np.linspace(0, 1, 201)
 _NOVELTY = 0.35  # the part of a phantom's deviation from the mean that is not its source row's
+
+
+def roundness(traits: Traits) -> float:
+    """A vessel's true width over its width at half depth.
+
+    That is 1 where blood is opaque, and 2/√3 for a translucent tube. Under blur the two look alike, so the
+    labels decide between them; whatever width they add beyond a tube's is their own bias.
+    """
+    return float(np.clip(np.mean(traits["pen"][1:]), 1, 2 / np.sqrt(3)))
 
 
 def true_widths(traced: Floats, traits: Traits) -> Floats:
@@ -100,7 +109,7 @@ def traced_widths(widths: Floats, traits: Traits) -> Floats:
 
 def _true(traits: Traits) -> Floats:
     """The true width for each of `_TRACED`. It keeps rising however uneven the pen is."""
-    steps = np.diff(_TRACED / np.interp(_TRACED, PEN_WIDTHS, traits["pen"]))
+    steps = roundness(traits) * np.diff(_TRACED / np.interp(_TRACED, PEN_WIDTHS, traits["pen"]))
     return np.r_[0, np.maximum(steps, 0.25 * _TRACED[1]).cumsum()]
 
 

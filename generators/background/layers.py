@@ -51,10 +51,12 @@ def choroid(frame: Frame, rng: np.random.Generator) -> Floats:
 
 
 def nerve_fibres(frame: Frame, rng: np.random.Generator) -> Floats:
-    """Fine streaks along the fibres, strongest in the arcuate bundles."""
-    coordinates = opened(frame.with_cell(0.08).places())
+    """Fine streaks along the fibres, strongest in the arcuate bundles and where they crowd at the disc."""
+    places = frame.with_cell(0.08).places()
+    coordinates = opened(places)
     bundle, along = np.angle(coordinates), np.abs(coordinates)
     strength = (0.55 + np.exp(-(((np.abs(bundle) - 2.0) / 0.6) ** 2))) * np.exp(-along / 2.2)
+    strength *= 0.9 + 1.3 * np.exp(-((np.abs(places) / 2.2) ** 2))
     per_radian = 2 * along * np.abs(coordinates + DISC_ROOT) + 0.01
     # The angle is folded, since it jumps from π to −π between disc and fovea.
     columns, rows = (

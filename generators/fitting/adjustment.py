@@ -39,7 +39,7 @@ _LIMITS = {
     "contrast_spread": (0.06, 0.5),
     "contrast_falloff": (-1, 2),
     "texture": (2e-4, 0.2),
-    "patchiness": (0.03, 0.25),
+    "patchiness": (0.03, 0.35),
     "calm": (0, 1.1),
     "disc_gain": (0.5, 5),
     "cup_gain": (1, 3.5),
@@ -48,7 +48,7 @@ _LIMITS = {
     "choroid": (0.001, 0.15),
     "striation": (0.002, 0.1),
     "sheen": (0.003, 0.25),
-    "lesion_size": (0.7, 2.2),
+    "lesion_size": (0.7, 1.7),
     "macular": (0.7, 3),
     "waver": (0.03, 0.3),
     "lesion_contrast": (0.35, 1.8),
@@ -67,14 +67,15 @@ _LIMITS = {
 
 
 def adjusted(traits: Traits, gap: Gap, frame: Frame) -> Traits:
-    changed = (
-        _geometry(traits, gap, frame)
-        | _labelling(traits, gap)
-        | _shade(traits, gap)
-        | _background(traits, gap, frame)
-        | _disc(traits, gap)
-        | _disease(traits, gap)
-    )
+    others = _background(traits, gap, frame) | _disc(traits, gap) | _disease(traits, gap)
+    return _limited(adjusted_vessels(traits, gap, frame), others)
+
+
+def adjusted_vessels(traits: Traits, gap: Gap, frame: Frame) -> Traits:
+    return _limited(traits, _geometry(traits, gap, frame) | _labelling(traits, gap) | _shade(traits, gap))
+
+
+def _limited(traits: Traits, changed: Traits) -> Traits:
     return traits | {
         key: np.clip(value, *_LIMITS.get(key, (-np.inf, np.inf))) for key, value in changed.items()
     }
@@ -88,7 +89,7 @@ def _geometry(traits: Traits, gap: Gap, frame: Frame) -> Traits:
     wider *= (gap.factor("vessel_share") / gap.factor("skeleton_length")) ** np.linspace(0, 0.8, len(wider))
     # Every eye winds and forks differently by chance, so these follow the gap only in part.
     typical = gap.factor("tortuosity_p50", offset=-1)
-    forks = gap.factor("branch_points") / gap.factor("skeleton_length") ** 1.5
+    forks = gap.factor("branch_points", "branch_points", "tips") / gap.factor("skeleton_length") ** 1.5
     return {
         "length": traits["length"] * gap.factor("skeleton_length"),
         # No label is much thinner than a pixel, so the gap cannot tell how thin such a vessel is.
@@ -123,16 +124,16 @@ def _shade(traits: Traits, gap: Gap) -> Traits:
     tint = [along(anchors, bins, gap.step * (tints(gap.real, c) - tints(gap.made, c))) for c in "rb"]
     # Fixed bins reach the widest vessels, and equal shares resolve the widths that most vessels have.
     by_bin = along(anchors, bins, gap.log_ratios(*green))
-    by_class = 0.2 * gap.by_class("depth", anchors, 3) + 0.6 * gap.by_class("response", anchors, 3)
+    by_class = 0.1 * gap.by_class("depth", anchors, 3) + 0.9 * gap.by_class("response", anchors, 3)
     spread = gap.by_class("scatter", np.array(SPREAD_WIDTHS), 1)
     return {
-        "contrast": traits["contrast"] * np.exp(0.25 * by_bin + by_class),
+        "contrast": traits["contrast"] * np.exp(0.2 * by_bin + by_class),
         "tint": traits["tint"] + np.transpose(tint),
         "contrast_spread": traits["contrast_spread"] * np.exp(1.5 * spread),
         "waver": traits["waver"] * gap.factor("contrast_waver") ** 2,
         "contrast_falloff": traits["contrast_falloff"] + 1.8 * gap.difference("fading"),
         "softness": traits["softness"] * gap.factor("breadth_0", "breadth_1") ** 2,
-        "reflex": traits["reflex"] * gap.factor("central_reflex", offset=1),
+        "reflex": traits["reflex"] * gap.factor("central_reflex", "dip", offset=1),
         "blur": traits["blur"] * gap.factor("edge", "edge_width", "edge_width") ** 2,
     }
 
@@ -193,8 +194,8 @@ def _disease(traits: Traits, gap: Gap) -> Traits:
             # The texture's tails are what all lesions of one sign make together.
             tail = f"tail_{key.split('_')[0]}"
             fine, coarse = gap.factor(f"{tail}_256", f"{tail}_128"), gap.factor(f"{tail}_32", f"{tail}_16")
-            contrasts[main] *= gap.factor(f"{key}_height") ** 0.3 * (fine**2 * coarse) ** 0.35
-            sizes[main] *= (coarse / fine) ** (0.8 * (key != "dark_small"))
+            contrasts[main] *= gap.factor(f"{key}_height") * (fine * coarse) ** 0.35
+            sizes[main] *= (coarse / fine) ** (0.5 * (key != "dark_small"))
         contrasts[chosen] = contrasts[main]
         severities[chosen] = np.array(list(kinds.values())) * np.sqrt(np.clip(load, 0, 1))
     return {"lesions": severities, "lesion_size": sizes, "lesion_contrast": contrasts}

@@ -11,9 +11,9 @@ import numpy as np
 from fundusbench.core.case import Case
 from fundusbench.generators.aim import Aim
 from fundusbench.generators.atlas import Atlas
-from fundusbench.generators.fitting.adjustment import adjusted
+from fundusbench.generators.fitting.adjustment import adjusted, adjusted_vessels
 from fundusbench.generators.fitting.disc_probe import probe_disc
-from fundusbench.generators.fitting.gap import Gap, Measures
+from fundusbench.generators.fitting.gap import Gap, Measures, mean_measures
 from fundusbench.generators.fitting.layout import probe_layout
 from fundusbench.generators.fitting.probes import Reduced, probe
 from fundusbench.generators.fitting.profiles import probe_profiles, probe_response
@@ -24,6 +24,8 @@ from fundusbench.generators.traits import (
     Traits,
 )
 from fundusbench.metrics import appearance
+
+_LAST_ROUNDS = 3
 
 
 def measure(case: Case, labels: str, frame: Frame, traits: Traits) -> Measures:
@@ -47,15 +49,23 @@ def measure(case: Case, labels: str, frame: Frame, traits: Traits) -> Measures:
 def calibrate(
     real: Measures, traits: Traits, atlas: Atlas, frame: Frame, rounds: int, name: str
 ) -> tuple[Traits, Measures]:
-    """The traits, and what the last round's phantom measured. `atlas` lends its tiles and pixels."""
+    """The traits, and what the last rounds' phantoms measured. `atlas` lends its tiles and pixels."""
     start = {key: np.array(trait.start, float) for key, trait in TRAITS.items() if trait.start is not None}
     traits = start | traits
     phantom = Phantom(width=frame.width, view=Aim(side=frame.view.side))
-    made: Measures = {}
+    made: list[Measures] = []
     for round_number in range(rounds):
         eye = phantom.draw_from(atlas, 0, traits, name, round_number)
-        made = measure(phantom.render(eye, name), "traced", replace(frame, view=eye.view), traits)
+        made.append(measure(phantom.render(eye, name), "traced", replace(frame, view=eye.view), traits))
         # Each round draws another eye, so the later half take short steps that average their luck out.
         step = 1 / max(1, round_number + 2 - (rounds + 1) // 2)
-        traits = adjusted(traits, Gap(real, made, step), frame)
-    return traits, made
+        traits = adjusted(traits, Gap(real, made[-1], step), frame)
+    return traits, mean_measures(made[-_LAST_ROUNDS:], made[-_LAST_ROUNDS:])
+
+
+def settle(
+    rows: list[Traits], real: list[Measures], made: list[Measures], frames: list[Frame]
+) -> list[Traits]:
+    """Close the gap that all the eyes share. One eye's short steps leave it, since luck hides it there."""
+    gap = Gap(mean_measures(real, made), mean_measures(made, real), 0.9 * len(rows) / (len(rows) + 3))
+    return [adjusted_vessels(row, gap, frame) for row, frame in zip(rows, frames, strict=True)]

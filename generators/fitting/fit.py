@@ -13,7 +13,7 @@ from fundusbench.core.errors import InputError
 from fundusbench.core.landmarks import locate
 from fundusbench.core.roles import Mapper
 from fundusbench.generators.atlas import Atlas
-from fundusbench.generators.fitting.calibration import calibrate, measure
+from fundusbench.generators.fitting.calibration import calibrate, measure, settle
 from fundusbench.generators.fitting.gap import Measures
 from fundusbench.generators.fitting.survey import own_pixels, survey
 from fundusbench.generators.fitting.tile_collection import build_dictionary, public_dictionary
@@ -49,7 +49,7 @@ class FittedImage:
 
     Attributes:
         picture, background: Small copies of the photograph, as it is and inpainted.
-        real, made: Its measures, and those of the last phantom that was calibrated against it.
+        real, made: Its measures, and those of the last phantoms that were calibrated against it.
     """
 
     id: str
@@ -73,7 +73,7 @@ def fit_atlas(
     each: Callable[[FittedImage], None] = lambda image: None,
 ) -> Atlas:
     """Fit labelled cases; `each` sees every image's result. Unusable ones are named in `notes["skipped"]`."""
-    rows, pixels, sizes, seen, skipped = [], [], [], [], {}
+    rows, real, made, frames, pixels, seen, skipped = [], [], [], [], [], [], {}
     results = map(partial(_fit_or_explain, cases, fitting, public_dictionary()), range(len(cases)))
     for id, result in zip(cases.ids, results, strict=True):
         if isinstance(result, str):
@@ -82,12 +82,15 @@ def fit_atlas(
         each(result)
         rows.append(result.traits)
         pixels.append(result.pixels)
-        sizes.append((result.frame.width, result.frame.height))
+        real.append(result.real)
+        made.append(result.made)
+        frames.append(result.frame)
         seen.append(result.fingerprint)
     if not rows:
         reasons = "; ".join(f"{id}: {reason}" for id, reason in list(skipped.items())[:5])
         raise InputError(f"None of the {len(cases)} images can be fitted. {reasons}")
-    size = sorted(sizes)[len(sizes) // 2]
+    size = sorted((frame.width, frame.height) for frame in frames)[len(frames) // 2]
+    rows = settle(rows, real, made, frames)
     atlas = _gather(size, rows, pixels if fitting.pixels else [], public_dictionary())
     atlas.seen, atlas.notes = seen, {"skipped": skipped}
     return atlas

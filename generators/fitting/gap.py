@@ -40,6 +40,16 @@ class Gap:
         return self.step * float(np.nan_to_num(self.real[key] - self.made[key]))
 
 
+def mean_measures(measures: list[Measures], beside: list[Measures]) -> Measures:
+    """Each measure's mean over the entries where it is known both here and `beside`; NaN if there is none."""
+    means = {}
+    for key in dict.fromkeys(key for each in measures for key in each):
+        own, other = (np.array([each.get(key, np.nan) for each in side]) for side in (measures, beside))
+        known = np.isfinite(own + other)
+        means[key] = float(own[known].mean()) if known.any() else np.nan
+    return means
+
+
 def along(wanted: Floats, places: Floats, values: Floats) -> Floats:
     """Interpolate between the values that are known; 0 if none is."""
     known = np.isfinite(values)

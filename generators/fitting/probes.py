@@ -76,10 +76,13 @@ class Reduced:
         by_chance, pale = self._roundness(0.1)
         macular = from_fovea < MACULA
         inner, outer = (_quantile(by_chance[self.clear & zone], 0.98) for zone in (macular, ~macular))
+        sharp = large * (((bright > small) & (large > 0.06)) | (large > max(0.3, 5 * deviation)))
+        # Exudates are pale and round in places too, and must not be counted twice.
+        pale *= cv2.blur((sharp > 0).astype(np.float32), (round(0.5 * self.frame.scale),) * 2) < 0.08
         found = {
             "dark_small": dark * (dark > small),
             "dark_large": -large * (large < -max(0.1, 3.5 * deviation)) * (from_fovea > 1.2),
-            "bright_sharp": large * (((bright > small) & (large > 0.06)) | (large > max(0.3, 5 * deviation))),
+            "bright_sharp": sharp,
             "bright_macular": pale * (pale > max(0.014, 1.7 * inner)) * macular,
             "bright_peripheral": pale * (pale > max(0.014, 1.7 * outer)) * ~macular,
         }

@@ -13,7 +13,7 @@ _CLASS_EDGES = (0.2, 0.4, 0.6, 0.75, 0.9)  # shares of length
 CLASSES = len(_CLASS_EDGES) + 1
 _NAMES = [
     *(f"{kind}_{k}" for kind in ("width", "depth", "scatter", "breadth") for k in range(CLASSES)),
-    *("thin_slip", "slip", "shift_right", "shift_down", "misfit", "edge", "fading"),
+    *("thin_slip", "slip", "shift_right", "shift_down", "misfit", "edge", "dip", "fading"),
 ]
 _SECTIONS = 4000
 _ACROSS = np.linspace(-1, 1, 31)
@@ -31,6 +31,7 @@ def probe_profiles(image: Image, lines: Centrelines, frame: Frame) -> dict[str, 
     slip, thin_slip: How far those of the wider and of the thinner vessels scatter about it besides.
     misfit: How much the wider vessels' width at half depth scatters about what their labels foretell.
     edge: Over what distance the widest vessels' darkness falls from 80% to 20%.
+    dip: How much of their depth they lose on their own middle line, in %.
     fading: Log contrast in the inner half of the field over that in the outer half, at equal width.
     """
     places = frame.to_retina(lines.xy @ np.array([1, 1j]))
@@ -69,7 +70,8 @@ def probe_profiles(image: Image, lines: Centrelines, frame: Frame) -> dict[str, 
     )
     by_class = [*class_widths, *usual, *(high - low) / np.maximum(usual, 0.01), *breadths]
     edge = _edge(depths[widest], reach[widest])
-    values = [*by_class, thin_slip, slip, *shift, misfit, edge, np.log(inner_share / outer_share)]
+    dip = 100 * (_filled(depths) - depths)[widest, len(_ACROSS) // 2].mean() / max(usual[-1], 0.01)
+    values = [*by_class, thin_slip, slip, *shift, misfit, edge, dip, np.log(inner_share / outer_share)]
     return dict(zip(_NAMES, map(float, values), strict=True))
 
 
@@ -103,10 +105,13 @@ def _filled(depths: Floats) -> Floats:
 
 
 def _regress(values: Floats, terms: Floats) -> tuple[Floats, float]:
-    """The coefficients by least squares, and a robust deviation of what they leave."""
+    """The coefficients by least squares, and the deviation of what they leave.
+
+    It comes from the mean absolute error, since that is what a label costs in overlap.
+    """
     coefficients = np.linalg.lstsq(terms, values, rcond=None)[0]
     left = values - terms @ coefficients
-    return coefficients, float(1.4826 * np.median(np.abs(left - np.median(left))))
+    return coefficients, float(np.sqrt(np.pi / 2) * np.abs(left).mean())
 
 
 def _sections(green: Floats, lines: Centrelines, points: np.ndarray, across: Floats, scale: float) -> Floats:

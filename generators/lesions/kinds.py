@@ -12,9 +12,9 @@ from fundusbench.generators.lesions.blobs import blobs
 from fundusbench.generators.traits import FOVEA_DISTANCE
 
 _BLOOD = np.array([-0.3, -1.0, -0.35])
-_LIPID = np.array([0.3, 1.0, 0.3])
+_LIPID = np.array([0.3, 1.0, 0.4])
 _SWOLLEN = np.array([0.25, 1.0, 1.1])
-_MELANIN = np.array([-1.0, -0.4, -0.1])
+_MELANIN = np.array([-1.0, -0.75, -0.3])
 
 
 def microaneurysms(rng: Generator) -> Floats:
@@ -33,57 +33,73 @@ def dot_haemorrhages(rng: Generator) -> Floats:
     size = 0.035 + 0.055 * rng.random((130, 1)) ** 1.5
     places = _scattered(rng, 130, 4.0)[:, None] + size * _jitter(rng, (130, 3), 0.35)
     radius = size * rng.uniform(0.6, 1, places.shape)
-    return blobs(rng, places, radius, _tint(rng, places, _BLOOD, 0.11), softness=0.75, elongation=1.4)
+    return blobs(rng, places, radius, _tint(rng, places, _BLOOD, 0.22), softness=0.6, elongation=1.4)
 
 
 def blot_haemorrhages(rng: Generator) -> Floats:
     """Mottled ones of many small leaks, and at the end a few that have run together."""
-    size = rng.lognormal(np.log(0.14), 0.45, (60, 1)) * (1 + 4 * _late(rng, 60))
-    places = _scattered(rng, 60, 4.4)[:, None] + size * _jitter(rng, (60, 14), 0.55)
-    radius = size * np.linspace(0.9, 0.2, 14) * rng.uniform(0.7, 1.1, places.shape)
+    size = rng.lognormal(np.log(0.17), 0.45, (60, 1)) * (1 + 4 * _late(rng, 60))
+    places = _scattered(rng, 60, 4.4)[:, None] + size * _jitter(rng, (60, 5), 0.6)
+    radius = size * np.linspace(1.1, 0.45, 5) * rng.uniform(0.7, 1.1, places.shape)
+    tint, fray = _tint(rng, places, _BLOOD, 0.34), rng.uniform(0.03, 0.3, (60, 1))
+    tint *= (size[..., None] / 0.17) ** 0.25
     return blobs(
-        rng, places, radius, _tint(rng, places, _BLOOD, 0.1), softness=0.6, raggedness=0.18, elongation=1.5
+        rng, places, radius, tint, softness=0.6, raggedness=0.2, fray=fray, grain=0.5 * size, elongation=1.4
     )
 
 
 def flame_haemorrhages(rng: Generator) -> Floats:
-    middles = rng.uniform(1.4, 5.5, 30) * np.exp(1j * rng.choice([-1, 1], 30) * rng.normal(1.1, 0.5, 30))
-    course, size = fibre_direction(middles)[:, None], rng.lognormal(np.log(0.1), 0.35, (30, 1))
+    """Feathered at both ends; the nearest lie across the disc's edge."""
+    middles = rng.uniform(0.8, 5.5, 30) * np.exp(1j * rng.choice([-1, 1], 30) * rng.normal(1.1, 0.5, 30))
+    course, size = fibre_direction(middles)[:, None], rng.lognormal(np.log(0.19), 0.35, (30, 1))
     places = middles[:, None] + course * size * (
-        rng.normal(0, 1, (30, 12)) + 0.45j * rng.normal(0, 1, (30, 12))
+        rng.normal(0, 0.6, (30, 3)) + rng.normal(0, 0.3, (30, 3)) * 1j
     )
-    radius, tint = size * rng.uniform(0.5, 1, places.shape), _tint(rng, places, _BLOOD, 0.11)
-    return blobs(
-        rng, places, radius, tint, softness=0.8, elongation=9, angle=np.angle(fibre_direction(places))
-    )
+    radius, tint = size * rng.uniform(0.55, 1.1, places.shape), _tint(rng, places, _BLOOD, 0.3)
+    angle = np.angle(fibre_direction(places))
+    return blobs(rng, places, radius, tint, softness=0.55, fray=0.2, grain=0.05, elongation=4, angle=angle)
 
 
 def hard_exudates(rng: Generator) -> Floats:
-    """Crumbs in clusters, which lie on rings round a few leaks."""
-    count = 260
-    leaks, rings = FOVEA_DISTANCE + _jitter(rng, 6, 2.0), rng.uniform(0.5, 1.7, 6)
+    """Crumbs in clouds of specks, on rings round a few leaks. By the fovea they point at it."""
+    count = 200
+    leaks, rings = FOVEA_DISTANCE + 0.4 + _jitter(rng, 6, 1.6), rng.uniform(0.5, 1.9, 6)
     leak = (6 * rng.random(count) * np.linspace(0.3, 1, count)).astype(int)
     bearing = rng.vonmises(rng.uniform(0, 7, 6)[leak], 0.9)
     middles = leaks[leak] + rings[leak] * np.exp(1j * bearing) + _jitter(rng, count, 0.22)
-    size = (rng.lognormal(np.log(0.03), 0.45, count) * np.linspace(0.7, 1.8, count))[:, None]
-    # A few have grown into plaques, whose parts lie close.
-    plaque = _late(rng, count) ** 3
-    size += 0.3 * plaque
-    places = middles[:, None] + size * _jitter(rng, (count, 5), 1.5) * (1 - 0.6 * np.minimum(3 * plaque, 1))
-    radius = size * rng.uniform(0.45, 1.2, places.shape)
+    size = (rng.lognormal(np.log(0.04), 0.5, count) * np.linspace(0.8, 1.6, count))[:, None]
+    # A few have grown into plaques, which are thicker as well.
+    size += 0.42 * _late(rng, count) ** 3
+    places = middles[:, None] + np.minimum(size, 0.15) * _jitter(rng, (count, 3), 1.1)
+    # The first part of each is the cloud, thick or all but absent.
+    radius = (size * (1.1, 1.1, 0.75) + [0.055, 0, 0]) * rng.uniform(0.7, 1.2, places.shape)
+    fray = np.minimum(0.02 / radius, 0.2) + rng.uniform(0.7, 1.3, (count, 1)) * (1, 0, 0)
+    from_fovea = places - FOVEA_DISTANCE
+    macular = np.exp(-((np.abs(from_fovea) / 1.6) ** 2))
+    # They hide the macula's dark pigment, and so stand out most there.
+    thickness = (size / 0.07) ** 0.3 * (0.6, 1, 1) * (1 + 0.6 * macular)
+    tint = _tint(rng, places, _LIPID, 0.45) * thickness.clip(max=1.7)[..., None]
     return blobs(
-        rng, places, radius, _tint(rng, places, _LIPID, 0.2), softness=0.45, raggedness=0.16, elongation=1.5
+        rng,
+        places,
+        radius,
+        tint,
+        softness=0.35 + 0.8 * fray,
+        raggedness=0.2,
+        fray=fray,
+        grain=0.045,
+        elongation=1.1 + 0.8 * macular,
+        angle=np.angle(from_fovea),
     )
 
 
 def cotton_wool_spots(rng: Generator) -> Floats:
     middles = rng.uniform(1.8, 6.5, 18) * np.exp(1j * rng.choice([-1, 1], 18) * rng.normal(0.9, 0.45, 18))
-    size = rng.lognormal(np.log(0.19), 0.35, (18, 1))
-    places = middles[:, None] + size * _jitter(rng, (18, 9), 0.45)
-    radius, tint = size * rng.uniform(0.4, 0.9, places.shape), _tint(rng, places, _SWOLLEN, 0.085)
-    return blobs(
-        rng, places, radius, tint, softness=0.8, elongation=2, angle=np.angle(fibre_direction(places))
-    )
+    size = rng.lognormal(np.log(0.21), 0.35, (18, 1))
+    places = middles[:, None] + size * _jitter(rng, (18, 4), 0.5)
+    radius, tint = size * rng.uniform(0.6, 1.1, places.shape), _tint(rng, places, _SWOLLEN, 0.26)
+    angle = np.angle(fibre_direction(places))
+    return blobs(rng, places, radius, tint, softness=0.8, fray=0.1, grain=0.04, elongation=1.8, angle=angle)
 
 
 def laser_scars(rng: Generator) -> Floats:
@@ -95,23 +111,27 @@ def laser_scars(rng: Generator) -> Floats:
     )
     middles = (FOVEA_DISTANCE + lattice[order] + _jitter(rng, len(lattice), 0.12))[:, None]
     size = rng.uniform(0.17, 0.23) * rng.lognormal(0, 0.18, middles.shape)
-    pale = blobs(rng, middles, size, _tint(rng, middles, _LIPID * (0.4, 1, 1.6), 0.2), softness=0.5)
+    pale = blobs(
+        rng, middles, size, _tint(rng, middles, _LIPID * (0.4, 1, 1.2), 0.21), softness=0.5, fray=0.1
+    )
     clumps = middles + size * _jitter(rng, (len(middles), 3), 0.3)
-    # Pigment gathers in the burns nearest to the macula.
+    # Pigment gathers in the burns nearest to the macula, and where the treatment was heavy.
     chance = rng.uniform(0.2, 1) * np.exp(-((np.abs(middles - FOVEA_DISTANCE) / 4.5) ** 2)) + 0.04
+    chance *= np.linspace(0.1, 2, len(middles)).clip(max=1)[:, None]
     pigmented = (1.5 * (1 - rng.random(middles.shape) / chance)).clip(0, 1)[..., None]
-    radius, tint = size * rng.uniform(0.25, 0.6, clumps.shape), pigmented * _tint(rng, clumps, _MELANIN, 0.5)
+    radius, tint = size * rng.uniform(0.35, 0.8, clumps.shape), pigmented * _tint(rng, clumps, _MELANIN, 0.6)
     return np.concatenate(
-        [pale, blobs(rng, clumps, radius, tint, softness=0.4, raggedness=0.15, elongation=1.6)], axis=1
+        [pale, blobs(rng, clumps, radius, tint, softness=0.5, fray=0.3, elongation=1.4)], axis=1
     )
 
 
 def drusen(rng: Generator) -> Floats:
-    """Small hard ones first, and large soft ones as they grow many."""
+    """In loose groups: small hard ones first, and large soft ones as they grow many."""
     count = 900
-    places = FOVEA_DISTANCE + _jitter(rng, count, rng.uniform(1.3, 3))
+    groups = FOVEA_DISTANCE + _jitter(rng, 30, rng.uniform(1.2, 2.8))
+    places = rng.choice(groups, count) + _jitter(rng, count, 0.6)
     radius = rng.lognormal(np.log(0.04), 0.42, count) * np.linspace(0.8, 2, count)
-    return blobs(rng, places, radius, _tint(rng, places, _LIPID * (0.7, 1, 1), 0.15), softness=0.65)
+    return blobs(rng, places, radius, _tint(rng, places, _LIPID * (0.7, 1, 0.75), 0.17), softness=0.65)
 
 
 KINDS: dict[str, Callable[[Generator], Floats]] = {

@@ -48,9 +48,9 @@ class Lesions(Stage):
                 contrast = max(contrast, _PLAIN)
             drawn[kind] = severity = severity * bool(present.get(kind, diabetic))
             table = scaled(KINDS[kind](own), size, contrast) if severity else np.zeros((0, 1, COLUMNS))
-            table = table[
-                np.hypot(table[:, 0, 0], table[:, 0, 1]) > _CLEAR_OF_DISC * eye.traits["disc_radius"]
-            ]
+            # Only the nerve fibres go on over the disc, and blood in them.
+            clearance = _CLEAR_OF_DISC * eye.traits["disc_radius"] * (kind != "flame_haemorrhages")
+            table = table[np.hypot(table[:, 0, 0], table[:, 0, 1]) > clearance]
             drawn["blobs"][kind] = table[: round(len(table) * severity**2)].reshape(-1, COLUMNS)
         return drawn
 

@@ -1,6 +1,6 @@
 """The course of the vessels: from the trunks, branches grow into the worst-served places.
 
-Long branches come first and twigs last, so that stopping earlier gives the same tree with fewer twigs.
+Long branches mostly come first, and stopping earlier gives the same tree with fewer twigs.
 """
 
 import numpy as np
@@ -14,8 +14,9 @@ from fundusbench.generators.vessels.tree import Indices, step_lengths
 from fundusbench.generators.vessels.trunks import AVASCULAR, REACH, STEP, grow_trunks
 
 _CANDIDATES = 7
+_MAIN_BRANCHES = 110  # the first attempts, which weigh every candidate
 _SHARED = 1.6  # weight of the distance to any vessel, beside that to one of the same kind
-_CAPACITY = 40_000
+_CAPACITY, _LONGEST = 40_000, 200  # points in all, and in one branch
 
 
 def grow(
@@ -24,19 +25,24 @@ def grow(
     """As `grow_trunks`, with branches added until there are `length` mm of vessel inside `view`."""
     trunks, branches = rng.spawn(2)
     places, parents, veins, beyond = grow_trunks(traits, trunks)
-    draws = branches.random((int(600 + 11 * length), _CANDIDATES + 1, 2), np.float32)
+    draws = branches.random((int(600 + 11 * length), _CANDIDATES + 2, 2), np.float32)
     # Targets thin out towards the periphery, as vessels that can be seen do.
-    bearings = np.float32(2 * np.pi) * draws[:, 1:, 1]
-    targets = FOVEA_DISTANCE + (REACH - 2) * draws[:, 1:, 0] ** 0.7 * (
-        np.cos(bearings) + 1j * np.sin(bearings)
-    )
+    (patience, bends), (stubby, stub_length) = draws[:, :2].transpose(1, 2, 0)
+    outward, around = draws[:, 2:].transpose(2, 0, 1)
+    bearings = np.float32(2 * np.pi) * around
+    targets = FOVEA_DISTANCE + (REACH - 2) * outward**0.7 * (np.cos(bearings) + 1j * np.sin(bearings))
     # Fine vessels also crowd on the disc's temporal rim.
     on_rim = slice(100, 900, 25)
-    targets[on_rim] = (0.6 + draws[on_rim, 1:, 0]) * np.exp(3.5j * (draws[on_rim, 1:, 1] - 0.5))
+    targets[on_rim] = (0.6 + outward[on_rim]) * np.exp(3.5j * (around[on_rim] - 0.5))
     from_fovea = np.abs(targets - FOVEA_DISTANCE)
     need = float(traits["macular"]) ** np.exp(-((from_fovea / 3.8) ** 2)) * (from_fovea > AVASCULAR + 0.05)
     courses = _courses(targets)
-    tried = 1 + (_CANDIDATES * draws[:, 0, 0] ** 0.45).astype(np.int64).clip(0, _CANDIDATES - 1)
+    tried = 1 + (_CANDIDATES * patience**0.45).astype(np.int64).clip(0, _CANDIDATES - 1)
+    # Of many a branch only the start is wide enough to be seen, so even a sparse tree has its twigs.
+    is_stub = stubby < traits["twigs"] / (traits["twigs"] + 0.7)
+    tried[:_MAIN_BRANCHES] = _CANDIDATES
+    tried[is_stub] = 1
+    seen_steps = np.where(is_stub, 3 + 6 * stub_length**2, _LONGEST).astype(np.int64)
     in_view = view.contains(targets)
     missing = length - step_lengths(places, parents)[view.contains(places)].sum()
     places, parents, veins = _branch(
@@ -47,7 +53,8 @@ def grow(
         courses,
         need,
         tried,
-        draws[:, 0, 1].copy(),
+        bends.copy(),
+        seen_steps,
         in_view,
         missing,
         0.4 / traits["twigs"],
@@ -109,7 +116,7 @@ def _best_fork(
         ahead = (dx * headings[i].real + dy * headings[i].imag) / distance
         turn = 1.6 * (1 - ahead) if forks[i] == 0 else toll + 2.6 * (ahead - preferred) ** 2
         astray = strictness - (dx * course.real + dy * course.imag) / distance
-        cost = distance * (1 + turn + (0.9 + 1.2 * is_long) * astray)
+        cost = distance * (1 + turn + (0.6 + 1.5 * is_long) * astray)
         if (
             cost < least
             and ahead > (-0.25 if forks[i] else 0.6)
@@ -129,6 +136,7 @@ def _branch(
     need: Floats,
     tried: Indices,
     bends: Floats,
+    seen_steps: Indices,
     in_view: Mask,
     missing: float,
     toll: float,
@@ -158,12 +166,12 @@ def _branch(
     for point in range(len(trunk_places)):
         add(trunk_places[point], trunk_parents[point], int(trunk_veins[point]))
 
-    path = np.zeros(200, np.complex128)
+    path = np.zeros(_LONGEST, np.complex128)
     for attempt in range(len(targets)):
         if missing <= 0 or counts.sum() > _CAPACITY - len(path):
             break
         kind, chosen, gap, worst = attempt % 2, 0, 0.0, 0.0
-        for candidate in range(max(tried[attempt], _CANDIDATES * (attempt < 90))):
+        for candidate in range(tried[attempt]):
             own = _nearest(x[kind], y[kind], counts[kind], targets[attempt, candidate])
             if need[attempt, candidate] * own * (1 + _SHARED) <= worst:
                 continue
@@ -195,20 +203,21 @@ def _branch(
         angle = np.angle(chord / headings[kind, fork])
         turn = -0.8 * angle if forks[kind, fork] == 0 else np.sign(angle) * (0.55 * bends[attempt] - 0.1)
         control = start + 0.42 * chord * np.exp(1j * turn)
-        steps = min(max(2, int(1.05 * abs(chord) / STEP + 0.5)), len(path))
+        whole = max(2, int(1.05 * abs(chord) / STEP + 0.5))
+        steps = min(whole, seen_steps[attempt] if forks[kind, fork] else _LONGEST)
         blocked, alongside = False, 0
         for step in range(steps):
-            t = (step + 1) / steps
+            t = (step + 1) / whole
             path[step] = (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * target
             clearance = min(0.04 * (step + 1), 0.19)
             across_raphe = path[step].real > FOVEA_DISTANCE and path[step].imag * np.sign(start.imag) < -0.7
-            alongside += _nearest(x[1 - kind], y[1 - kind], counts[1 - kind], path[step]) < 0.11
+            alongside += _nearest(x[1 - kind], y[1 - kind], counts[1 - kind], path[step]) < 0.15
             if across_raphe or abs(path[step] - FOVEA_DISTANCE) < AVASCULAR + 0.05:
                 blocked = True
             if blocked or _nearest(x[kind], y[kind], counts[kind], path[step]) < clearance:
                 blocked = True
                 break
-        if blocked or alongside > (2 + steps // 6) * (steps > 9 or attempt % 3 == 0):
+        if blocked or alongside > (2 + steps // 6) * (steps > 12 or attempt % 5 == 0):
             continue
         parent = index[kind, fork]
         for step in range(steps):

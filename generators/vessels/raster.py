@@ -10,6 +10,7 @@ from fundusbench.generators.frame import Frame, Places
 from fundusbench.generators.vessels.tree import Indices, Tree
 
 ARTERY, VEIN, CENTRE_LINE = 1, 2, 4
+_REFLEX_WIDTH = 0.4  # radii
 _STRIP = 32  # rows shaded at a time, so that the bookkeeping stays in the cache
 
 
@@ -20,7 +21,10 @@ def shade(image: Floats, tree: Tree, frame: Frame, colours: Floats, reflex: Floa
     ramps = 2.2 * np.sqrt((tree.softness * frame.scale) ** 2 + 1 / 12)
     pixels = frame.to_pixels(tree.places)
     around = _surroundings(image, pixels, frame.scale)
-    _shade(image, pixels, tree.parents, radii, ramps, colours.astype(np.float32), reflex, around)
+    # A reflex thinner than a pixel is spread over one, or it would break into dashes.
+    spread = np.hypot(_REFLEX_WIDTH * radii, 1.2)
+    lines = np.c_[reflex * _REFLEX_WIDTH * radii / spread, spread]
+    _shade(image, pixels, tree.parents, radii, ramps, colours.astype(np.float32), lines, around)
 
 
 def _surroundings(image: Floats, pixels: Places, scale: float) -> Floats:
@@ -87,7 +91,7 @@ def _shade(
     radii: Floats,
     ramps: Floats,
     colours: Floats,
-    reflex: Floats,
+    reflexes: Floats,
     around: Floats,
 ) -> None:
     height, width, _ = image.shape
@@ -114,7 +118,7 @@ def _shade(
             for column in range(width):
                 if claims[y, column] > 0:
                     point, distance, claims[y, column] = owners[y, column], distances[y, column], 0
-                    dip = reflex[point] * _ramp(1 - 2 * distance / (0.32 * radii[point] + 0.8))
+                    dip = reflexes[point, 0] * _ramp(1 - 2 * distance / reflexes[point, 1])
                     cover = _cover(distance, radii[point], ramps[point])
                     for channel in range(3):
                         # Blood hides the texture beneath it in the colours that it takes.

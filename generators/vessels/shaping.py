@@ -25,18 +25,21 @@ from fundusbench.generators.vessels.tree import (
     gather_downstream,
     main_children,
     step_lengths,
+    sum_upstream,
 )
 from fundusbench.generators.vessels.trunks import AVASCULAR
 
 FAINTEST = 0.015  # a vessel with less contrast cannot be seen, so it is neither rendered nor labelled
 _ARTERY_EXPONENT, _VEIN_EXPONENT = 2.59, 1.95  # at junctions (Luo 2017)
-_PERIPHERY = 3.0  # mm of vessel that lie beyond the grown retina, per mm of its edge
+_PERIPHERY = 4.5  # mm of vessel that lie beyond the grown retina, per mm of its edge
+_BED = 0.7  # mm of vessel that the capillaries beyond a tip stand for, per root of the flow at its fork
+_CAPILLARY = 0.012  # mm; the thinnest vessel that any photograph shows
 _ROUNDNESS = 0.08  # a tube's shadow has soft edges: their sigma over its width
 _SCATTER = 0.01  # mm; light from behind a wide vessel has scattered, so its edge is softer than its reflex
 _SUBSTEPS = 4
 # Per scale of winding: its wavelength in mm, how that grows with width, its amplitude in wavelengths, and
 # the width at which a vessel grows too stiff for it.
-_WINDINGS = ((1.1, 11.0, 0.026, np.inf), (0.33, 6.0, 0.024, 0.11))
+_WINDINGS = ((2.8, 14.0, 0.026, 0.08), (1.1, 11.0, 0.026, np.inf), (0.33, 6.0, 0.019, 0.11))
 _MOST_WINDING = 2.8
 
 
@@ -51,9 +54,7 @@ def shape(
     rng: np.random.Generator,
 ) -> Tree:
     """The visible vessels of a grown course. `view` is where the traits were measured."""
-    # The retina is thickest, and needs most blood, round the macula and on its temporal side.
-    demand = 0.6 + 1.5 * np.exp(-((np.abs(places - 1.5 * FOVEA_DISTANCE) / 5) ** 2))
-    flow = gather_downstream(demand * (step_lengths(places, parents) + _PERIPHERY * beyond), parents)
+    flow = _flow(places, parents, beyond, rng.spawn(1)[0])
     widths = _calibre(flow + 0.4, veins, view.contains(places), traits)
     places = places + (1 - on_disc(places / 1.3)) * _relax(places, parents, (flow + 0.05) ** 0.72)
     places, parents, coarse = _subdivide(places, parents, main_children(parents, widths))
@@ -62,12 +63,16 @@ def shape(
     strands = Strands(places, parents, widths, rng)
     own = traits["tortuosity"] * np.exp(traits["tortuosity_spread"] * strands.level().clip(-2.5, 2.5))
     amplitude = winding * _MOST_WINDING * np.tanh(own / _MOST_WINDING)
-    places = _wind(places, parents, widths, strands, amplitude)
-    widths = widths * np.exp(0.035 * strands.wave(1.3) + 0.015 * strands.wave(0.3))
+    places = _wind(
+        places + min(winding, 1.5) * _meander(places, strands), parents, widths, strands, amplitude
+    )
+    widths = widths * np.exp(
+        0.035 * strands.wave(1.3) + 0.015 * strands.wave(0.3) + 0.07 * on_disc(places) * strands.wave(0.8)
+    )
     tree = with_shade(places, parents, veins, widths, strands, traits, view)
 
     # Twigs fade out at their tips, and the central vessels where they dive into the disc.
-    to_tip = gather_downstream(strands.arc, parents, True) - strands.arc
+    to_tip = _to_tip(strands.arc, parents)
     contrast = tree.contrast * ((1 - 0.6 * np.exp(-to_tip / 0.1)) * (1 - 0.25 * np.exp(-strands.arc / 0.12)))
     visible = gather_downstream(contrast, parents, True) >= FAINTEST
     return replace(tree, contrast=contrast.clip(FAINTEST, 0.85)).select(visible)
@@ -85,13 +90,16 @@ def with_shade(
     """Vessels whose contrast and focus follow their width and kind, and waver along them."""
     scattered = np.interp(widths, (0.03, 0.08), (traits["softness"], min(_SCATTER, 2 * traits["blur"])))
     softness = np.hypot(scattered * np.exp(0.2 * strands.wave(3.0)), _ROUNDNESS * widths)
-    # The veins lie deepest in the cup, out of focus.
-    softness += np.where(veins, 0.016, 0.003) * on_disc(places / 0.4)
+    # Vessels dive in and out of the disc's thick fibres. The veins lie deepest, in the cup out of focus.
+    depth = strands.eased(strands.wave(1.1), 0.05) + np.where(veins, 0.3, -0.1)
+    buried = on_disc(places / 1.15) * depth.clip(0, 1.6)
+    softness += np.where(veins, 0.016, 0.003) * on_disc(places / 0.4) + 0.008 * buried
 
     traced = traced_widths(widths, traits)
     typical = np.interp(traced, (0, *CONTRAST_WIDTHS), (0.5 * traits["contrast"][0], *traits["contrast"]))
     outward = np.minimum(view.eccentricity(places), 1.05) ** 4 - 0.3
     typical *= np.exp(traits["disc_contrast"] * on_disc(places) - traits["contrast_falloff"] * outward)
+    typical *= np.exp(0.15 * on_disc(places) - 0.48 * buried)
 
     # Veins are the darker, neighbours share the haze before them, and thin vessels dive and surface.
     kind = np.where(veins, 1, -1) * np.interp(widths, (0.02, 0.09), (0.3, 0.7))
@@ -101,13 +109,30 @@ def with_shade(
     along = strands.eased(0.8 * strands.wave(1.8) + 0.7 * strands.wave(0.5), 0.04)
     variation = np.interp(traced, SPREAD_WIDTHS, traits["contrast_spread"]) * between.clip(-2.5, 2)
     variation += traits["waver"] * np.interp(widths, (0.025, 0.09), (1.2, 0.4)) * along
-    gloss = np.exp(0.25 * strands.wave(2.0) + 0.22 * strands.wave(0.18))
+    gloss = np.exp(0.25 * strands.wave(2.0) + 0.22 * strands.wave(0.18) - buried)
     return Tree(places, parents, veins, widths, typical * np.exp(variation), softness, gloss)
 
 
 def on_disc(places: Places) -> Floats:
     """1 on a disc of the usual size, falling smoothly to 0 outside."""
     return np.exp(-np.minimum((places.real**2 + places.imag**2) ** 2, 30))
+
+
+def _flow(places: Places, parents: Indices, beyond: Floats, rng: np.random.Generator) -> Floats:
+    """What each point feeds, in mm of vessel. Twigs of wide vessels come out stout, even short ones."""
+    steps = step_lengths(places, parents)
+    # The retina is thickest, and needs most blood, round the macula and on its temporal side.
+    demand = 0.6 + 1.5 * np.exp(-((np.abs(places - 1.5 * FOVEA_DISTANCE) / 5) ** 2))
+    flow = gather_downstream(demand * (steps + _PERIPHERY * beyond), parents)
+    is_tip = np.bincount(parents, minlength=len(parents)) == 0
+    at_fork = flow[parents[first_of_run(branch_starts(parents), parents)]]
+    beds = _BED * is_tip * np.sqrt(np.minimum(at_fork, 60)) * rng.lognormal(0, 0.8, len(parents)).clip(max=4)
+    tapered = 1 - np.exp(-(_to_tip(sum_upstream(steps, parents), parents) + 0.03) / 0.3)
+    return flow + tapered * gather_downstream(beds, parents)
+
+
+def _to_tip(arc: Floats, parents: Indices) -> Floats:
+    return gather_downstream(arc, parents, True) - arc
 
 
 def _calibre(flow: Floats, veins: Mask, in_view: Mask, traits: Traits) -> Floats:
@@ -117,7 +142,9 @@ def _calibre(flow: Floats, veins: Mask, in_view: Mask, traits: Traits) -> Floats
     thinner = min(0.7 * traits["missed"], 0.5)
     known = np.quantile(size[in_view], [0, *thinner + (1 - thinner) * np.array(WIDTH_QUANTILES)])
     wanted = np.log(np.maximum.accumulate(true_widths(traits["widths"], traits)))
-    return np.exp(np.interp(size, [*known, known[-1] + 1], [wanted[0] - 0.15, *wanted, wanted[-1] + 0.2]))
+    # Below the thinnest label, width goes on falling with flow.
+    thinnest = max(wanted[0] - (known[1] - known[0]), min(np.log(_CAPILLARY), wanted[0] - 0.15))
+    return np.exp(np.interp(size, [*known, known[-1] + 1], [thinnest, *wanted, wanted[-1] + 0.2]))
 
 
 @njit(cache=True, fastmath=True)
@@ -164,6 +191,12 @@ def _subdivide(places: Places, parents: Indices, main: Indices) -> tuple[Places,
     )
 
 
+def _meander(places: Places, strands: Strands) -> Places:
+    """Wide bends that neighbours share, and that therefore make no two of them touch."""
+    held = np.exp(-(np.abs(places) ** 2) / 2) + np.exp(-(np.abs(places - FOVEA_DISTANCE) ** 2) / 2)
+    return 0.11 * (1 - held) * (strands.region(4.0) + 1j * strands.region(4.0))
+
+
 def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, amplitude: Floats) -> Places:
     sideways = np.zeros(len(places))
     since_fork = strands.arc - strands.arc[parents[strands.first]]
@@ -176,7 +209,9 @@ def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, am
             * strands.wave(wavelength)
             * (1 - np.exp(-4 * since_fork / wavelength))
         )
-    sideways *= amplitude * (0.55 + 1.2 * np.exp(-widths / 0.04))
+    sideways *= amplitude * (0.72 + 0.8 * np.exp(-widths / 0.04))
+    # Vessels bend where they climb out of the cup.
+    sideways += 0.04 * on_disc(places) * strands.wave(0.9) * (1 - np.exp(-since_fork / 0.15))
     chords = places - places[parents]
     moved = places + _carry(
         1j * sideways * chords / np.maximum(np.abs(chords), 1e-9), parents, strands.starts

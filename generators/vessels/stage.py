@@ -9,7 +9,7 @@ from fundusbench.core.knobs import Drawn, draw, knob
 from fundusbench.core.seeds import stream
 from fundusbench.generators.aim import fitted_view
 from fundusbench.generators.stage import Canvas, Eye, Record, Stage, draw_seed, multiple
-from fundusbench.generators.traits import CONTRAST_WIDTHS, Traits, traced_widths
+from fundusbench.generators.traits import CONTRAST_WIDTHS, Traits, roundness, traced_widths
 from fundusbench.generators.vessels import raster
 from fundusbench.generators.vessels.borrowed import borrow_tree, hash_masks
 from fundusbench.generators.vessels.graph import describe
@@ -74,22 +74,17 @@ class Vessels(Stage):
         return {**drawn, "tree": replace(tree, widths=tree.widths * drawn["calibre"])}
 
     def render(self, drawn: Record, canvas: Canvas) -> None:
-        frame, tree = canvas.frame, drawn["tree"]
+        frame, traits, tree = canvas.frame, canvas.eye.traits, drawn["tree"]
         near = canvas.eye.view.eccentricity(tree.places) < 1.02
         tree = tree.select(gather_downstream(near.astype(float), tree.parents, True) > 0)
         tree = replace(tree, contrast=np.minimum(tree.contrast * drawn["contrast"], 0.95))
-        sheen = canvas.eye.traits["sheen"] * canvas.eye.drawn["background"].get("fibres", 1.0)
+        sheen = traits["sheen"] * canvas.eye.drawn["background"].get("fibres", 1.0)
         add_sheen(canvas.image, tree, frame, sheen, stream(drawn["seed"], "sheen"))
         reflex = np.where(tree.veins, _VEIN_REFLEX, _ARTERY_REFLEX) * tree.gloss
-        reflex *= np.interp(tree.widths, (0.03, 0.075), (0, 1))
-        resolved = np.minimum(1, tree.widths * frame.scale / 5) * (1 - 0.6 * on_disc(tree.places))
-        raster.shade(
-            canvas.image,
-            tree,
-            frame,
-            _colours(tree, canvas.eye.traits),
-            (drawn["reflex"] * canvas.eye.traits["reflex"] * reflex * resolved).clip(0, 1.8),
-        )
+        reflex *= np.interp(tree.widths, (0.03, 0.085), (0, 1))
+        reflex *= drawn["reflex"] * traits["reflex"] * (1 - 0.6 * on_disc(tree.places))
+        shadows = replace(tree, widths=tree.widths / roundness(traits))
+        raster.shade(canvas.image, shadows, frame, _colours(tree, traits), reflex.clip(0, 2))
 
         flags, (canvas.maps["width"], canvas.maps["contrast"]) = raster.label(tree, frame)
         canvas.masks |= {"vessels": flags > 0, "centrelines": flags >= raster.CENTRE_LINE}

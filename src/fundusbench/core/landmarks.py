@@ -123,10 +123,12 @@ def _find_fovea(
     dimmed = np.minimum(green, cv2.GaussianBlur(green, (0, 0), 8))
     darkness = cv2.GaussianBlur(dimmed, (0, 0), 12) - cv2.GaussianBlur(dimmed, (0, 0), 3)
     crowding = cv2.GaussianBlur(strength, (0, 0), 10) / max(strength[fov].mean(), 1e-6)
-    # The rim is dark and bare of vessels too, and most photographs show the fovea.
+    # The rim is dark and bare of vessels too. A photograph shows the fovea, unless it is aimed at the disc.
     to_rim = cv2.distanceTransform(np.pad(fov, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     inland = np.minimum(to_rim / 30, 1)
-    looks = (inland * (2 * np.arcsinh(darkness / 0.03) + 4 - 2 * crowding)).astype(np.float32)
+    aimed_at_disc = cv2.getRectSubPix(to_rim, (1, 1), (disc.real, disc.imag)).item() > 0.7 * to_rim.max()
+    shown = 0.5 if aimed_at_disc else 4
+    looks = (inland * (2 * np.arcsinh(darkness / 0.03) + shown - 2 * crowding)).astype(np.float32)
 
     tilts = np.arcsin(np.sin(angles)) - _FOVEA_TILT
     likelihood = (
