@@ -16,7 +16,7 @@ from fundusbench.generators.vessels.strands import Strands
 from fundusbench.generators.vessels.tree import Tree, gather_downstream
 
 _SHORTEST = 0.25  # mm; no one puts the pen down for less
-_SKIP = 8  # points between two readings of the light
+_SKIP = 16  # points between two readings of the light
 
 
 @dataclass

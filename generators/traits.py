@@ -126,6 +126,6 @@ def draw_traits(table: dict[str, Floats], row: int, spread: float, rng: np.rando
     for name, trait in TRAITS.items():
         values = np.log(table[name]) if trait.ratio else table[name]
         mean = values.mean(axis=0)
-        drawn = mean + spread * np.tensordot(mixture, values - mean, 1) if trait.varies else values[row]
+        drawn = mean + spread * ((values - mean).T @ mixture).T if trait.varies else values[row]
         traits[name] = np.exp(drawn) if trait.ratio else drawn
     return traits

@@ -52,11 +52,11 @@ def choroid(frame: Frame, rng: np.random.Generator) -> Floats:
 
 def nerve_fibres(frame: Frame, rng: np.random.Generator) -> Floats:
     """Fine streaks along the fibres, strongest in the arcuate bundles and where they crowd at the disc."""
-    places = frame.with_cell(0.08).places()
+    places = frame.with_cell(0.12).places()
     coordinates = opened(places)
     bundle, along = np.angle(coordinates), np.abs(coordinates)
     strength = (0.55 + np.exp(-(((np.abs(bundle) - 2.0) / 0.6) ** 2))) * np.exp(-along / 2.2)
-    strength *= 0.9 + 1.3 * np.exp(-((np.abs(places) / 2.2) ** 2))
+    strength *= 0.95 + 0.7 * np.exp(-((np.abs(places) / 2.2) ** 2))
     per_radian = 2 * along * np.abs(coordinates + DISC_ROOT) + 0.01
     # The angle is folded, since it jumps from π to −π between disc and fovea.
     columns, rows = (
@@ -70,7 +70,8 @@ def nerve_fibres(frame: Frame, rng: np.random.Generator) -> Floats:
         weight = np.exp(-(np.log(width / _STREAK_WIDTH) ** 2) / 1.4) * np.minimum(width * frame.scale, 1) ** 2
         if weight.max() < 0.05:
             continue
-        table = own.standard_normal((128, round(count * np.pi)), np.float32)
-        layer = look_up(table, columns * np.float32(count), rows * np.float32(7 + 0.05 * count))
+        breaks = 7 + 0.05 * count  # per unit of `along`, which stays under 5
+        table = own.standard_normal((round(5 * breaks), round(count * np.pi)), np.float32)
+        layer = look_up(table, columns * np.float32(count), rows * np.float32(breaks))
         cv2.accumulateProduct(layer, cv2.resize(weight * strength, frame.shape[::-1]), streaks)
     return streaks

@@ -146,9 +146,12 @@ def _add_texture(log_map: Floats, drawn: Record, eye: Eye, frame: Frame) -> Floa
 def _patches(eye: Eye, frame: Frame, rng: np.random.Generator) -> Floats:
     """How strong the texture is from place to place. The thick central retina hides it, as glare does."""
     places = frame.with_cell(0.6).places()
-    chance = float(eye.traits["patchiness"]) * retinal_noise(places, 3.5, rng).clip(-2, 2)
+    central = centrality(places)
+    chance = (
+        float(eye.traits["patchiness"]) * (1 - 0.6 * central) * retinal_noise(places, 3.5, rng).clip(-2, 2)
+    )
     glare = 0.5 * np.minimum(frame.view.eccentricity(places), 1) ** 8
-    return np.exp(chance - glare - float(eye.traits["calm"]) * (centrality(places) - 0.3))
+    return np.exp(chance - glare - float(eye.traits["calm"]) * (central - 0.3))
 
 
 def _tinted(layer: Floats, colour: Floats) -> Floats:

@@ -39,7 +39,7 @@ _LIMITS = {
     "contrast_spread": (0.06, 0.5),
     "contrast_falloff": (-1, 2),
     "texture": (2e-4, 0.2),
-    "patchiness": (0.03, 0.35),
+    "patchiness": (0.03, 0.27),
     "calm": (0, 1.1),
     "disc_gain": (0.5, 5),
     "cup_gain": (1, 3.5),

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 
-from fundusbench.core.case import Floats
+from fundusbench.core.case import Floats, Mask
 from fundusbench.generators.frame import Frame, Places
-from fundusbench.generators.vessels.tree import Tree, branch_starts, first_of_run
+from fundusbench.generators.vessels.tree import Indices, Tree, branch_starts, first_of_run
 
 _KINDS = ("artery", "vein")
 
@@ -78,21 +79,28 @@ def _pairs(pixels: Places) -> Floats:
 
 def _crossings(tree: Tree, pixels: Places) -> Places:
     """Where an artery's centre line meets a vein's."""
-    from scipy.spatial import cKDTree
-
     steps = pixels[tree.parents] - pixels
-    arteries, veins = np.flatnonzero(~tree.veins), np.flatnonzero(tree.veins)
-    middles = np.c_[(pixels + steps / 2).real, (pixels + steps / 2).imag]
-    searches = [
-        cKDTree(middles[kind], leafsize=32, compact_nodes=False, balanced_tree=False)
-        for kind in (arteries, veins)
-    ]
-    near = searches[0].sparse_distance_matrix(
-        searches[1], np.abs(steps).max(initial=0), output_type="ndarray"
-    )
-    a, v = arteries[near["i"]], veins[near["j"]]
+    a, v = _neighbours(pixels + steps / 2, tree.veins, np.abs(steps).max(initial=1))
     with np.errstate(divide="ignore", invalid="ignore"):
         between, turn = np.conj(pixels[v] - pixels[a]), (np.conj(steps[a]) * steps[v]).imag
         along_artery, along_vein = (between * steps[v]).imag / turn, (between * steps[a]).imag / turn
     meet = (along_artery >= 0) & (along_artery < 1) & (along_vein >= 0) & (along_vein < 1)
     return pixels[a[meet]] + along_artery[meet] * steps[a[meet]]
+
+
+def _neighbours(places: Places, veins: Mask, reach: float) -> tuple[Indices, Indices]:
+    """The pairs of an artery's and a vein's point within `reach`."""
+    from scipy.spatial import cKDTree
+
+    xy = np.c_[places.real, places.imag]
+    # Few points have the other kind in a neighbouring cell, and only those are searched.
+    x, y = ((axis - axis.min(initial=0)) // reach for axis in xy.T)
+    x, y, kinds = x.astype(int), y.astype(int), veins.astype(int)
+    taken = np.zeros((y.max(initial=0) + 1, x.max(initial=0) + 1, 2), np.uint8)
+    taken[y, x, kinds] = 1
+    near = cv2.dilate(taken, np.ones((3, 3), np.uint8))[y, x, 1 - kinds] > 0
+    of_arteries, of_veins = np.flatnonzero(near & ~veins), np.flatnonzero(near & veins)
+    pairs = cKDTree(xy[of_arteries]).sparse_distance_matrix(
+        cKDTree(xy[of_veins]), reach, output_type="ndarray"
+    )
+    return of_arteries[pairs["i"]], of_veins[pairs["j"]]

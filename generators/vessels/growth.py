@@ -4,6 +4,7 @@ Long branches mostly come first, and stopping earlier gives the same tree with f
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats, Mask
 from fundusbench.core.kernels import njit
@@ -16,7 +17,9 @@ from fundusbench.generators.vessels.trunks import AVASCULAR, REACH, STEP, grow_t
 _CANDIDATES = 7
 _MAIN_BRANCHES = 110  # the first attempts, which weigh every candidate
 _SHARED = 1.6  # weight of the distance to any vessel, beside that to one of the same kind
-_CAPACITY, _LONGEST = 40_000, 200  # points in all, and in one branch
+_LONGEST = 200  # points in one branch
+# Each kind's points are filed in upright strips of 1 mm, so that a search reads only those near it.
+_STRIPS, _ROOM, _LEFT = 32, 1536, FOVEA_DISTANCE - 18
 
 
 def grow(
@@ -26,9 +29,9 @@ def grow(
     trunks, branches = rng.spawn(2)
     places, parents, veins, beyond = grow_trunks(traits, trunks)
     draws = branches.random((int(600 + 11 * length), _CANDIDATES + 2, 2), np.float32)
-    # Targets thin out towards the periphery, as vessels that can be seen do.
     (patience, bends), (stubby, stub_length) = draws[:, :2].transpose(1, 2, 0)
     outward, around = draws[:, 2:].transpose(2, 0, 1)
+    # Targets thin out towards the periphery, as vessels that can be seen do.
     bearings = np.float32(2 * np.pi) * around
     targets = FOVEA_DISTANCE + (REACH - 2) * outward**0.7 * (np.cos(bearings) + 1j * np.sin(bearings))
     # Fine vessels also crowd on the disc's temporal rim.
@@ -38,9 +41,9 @@ def grow(
     need = float(traits["macular"]) ** np.exp(-((from_fovea / 3.8) ** 2)) * (from_fovea > AVASCULAR + 0.05)
     courses = _courses(targets)
     tried = 1 + (_CANDIDATES * patience**0.45).astype(np.int64).clip(0, _CANDIDATES - 1)
+    tried[:_MAIN_BRANCHES] = _CANDIDATES
     # Of many a branch only the start is wide enough to be seen, so even a sparse tree has its twigs.
     is_stub = stubby < traits["twigs"] / (traits["twigs"] + 0.7)
-    tried[:_MAIN_BRANCHES] = _CANDIDATES
     tried[is_stub] = 1
     seen_steps = np.where(is_stub, 3 + 6 * stub_length**2, _LONGEST).astype(np.int64)
     in_view = view.contains(targets)
@@ -76,12 +79,26 @@ def _courses(places: Places) -> Places:
     return fibres + 1.3 * macular - 1.1j * np.tanh(places.imag / 0.3) * raphe
 
 
+@njit(cache=True, fastmath=True, inline="always")
+def _filed(counts: Indices, place: complex, rank: int) -> tuple[int, int, float]:
+    """Start and end of the points in the strip that is `rank`th nearest, and how far off it begins."""
+    own, within = int(place.real - _LEFT), (place.real - _LEFT) % 1
+    side = 1 if (rank % 2 == 1) == (within > 0.5) else -1
+    strip = own + side * ((rank + 1) // 2)
+    count = counts[strip] if 0 <= strip < _STRIPS else 0
+    return strip * _ROOM, strip * _ROOM + count, abs(strip + 0.5 - own - within) - 0.5
+
+
 @njit(cache=True, fastmath=True)
-def _nearest(x: Floats, y: Floats, count: int, place: complex) -> float:
-    px, py, least = np.float32(place.real), np.float32(place.imag), np.int32(2**30)
-    for i in range(count):
-        # An integer minimum vectorises where a floating one does not.
-        least = min(least, np.int32(((x[i] - px) ** 2 + (y[i] - py) ** 2) * np.float32(1e5)))
+def _nearest(x: Floats, y: Floats, counts: Indices, place: complex, limit: float = 30.0) -> float:
+    px, py, least = np.float32(place.real), np.float32(place.imag), np.int32(limit**2 * 1e5)
+    for rank in range(2 * _STRIPS):
+        start, end, away = _filed(counts, place, rank)
+        if away * abs(away) * 1e5 > least:
+            break
+        for i in range(np.uint64(max(start, 0)), np.uint64(max(end, 0))):
+            # An integer minimum vectorises where a floating one does not.
+            least = min(least, np.int32(((x[i] - px) ** 2 + (y[i] - py) ** 2) * np.float32(1e5)))
     return np.sqrt(least / 1e5)
 
 
@@ -89,9 +106,9 @@ def _nearest(x: Floats, y: Floats, count: int, place: complex) -> float:
 def _best_fork(
     x: Floats,
     y: Floats,
-    count: int,
+    counts: Indices,
     headings: Places,
-    forks: Indices,
+    forks: NDArray[np.int8],
     target: complex,
     course: complex,
     gap: float,
@@ -108,21 +125,22 @@ def _best_fork(
     strictness = abs(course)
     best, least = -1, (5 + toll) * gap
     px, py = np.float32(target.real), np.float32(target.imag)
-    for i in range(count):
-        dx, dy = px - x[i], py - y[i]
-        if dx * dx + dy * dy > np.float32(least * least) or forks[i] > 1:
-            continue
-        distance = np.sqrt(dx * dx + dy * dy)
-        ahead = (dx * headings[i].real + dy * headings[i].imag) / distance
-        turn = 1.6 * (1 - ahead) if forks[i] == 0 else toll + 2.6 * (ahead - preferred) ** 2
-        astray = strictness - (dx * course.real + dy * course.imag) / distance
-        cost = distance * (1 + turn + (0.6 + 1.5 * is_long) * astray)
-        if (
-            cost < least
-            and ahead > (-0.25 if forks[i] else 0.6)
-            and (forks[i] or astray < 0.3 + 0.6 * strictness)
-        ):
-            best, least = i, cost
+    for rank in range(2 * _STRIPS):
+        start, end, away = _filed(counts, target, rank)
+        if away > least:
+            break
+        for i in range(start, end):
+            dx, dy = px - x[i], py - y[i]
+            if dx * dx + dy * dy > np.float32(least * least) or forks[i] > 1:
+                continue
+            distance = np.sqrt(dx * dx + dy * dy)
+            ahead = (dx * headings[i].real + dy * headings[i].imag) / distance
+            turn = 1.6 * (1 - ahead) if forks[i] == 0 else toll + 2.6 * (ahead - preferred) ** 2
+            astray = strictness - (dx * course.real + dy * course.imag) / distance
+            cost = distance * (1 + turn + (0.6 + 1.5 * is_long) * astray)
+            possible = ahead > -0.25 if forks[i] else ahead > 0.6 and astray < 0.3 + 0.6 * strictness
+            if cost < least and possible:
+                best, least = i, cost
     return best
 
 
@@ -142,41 +160,40 @@ def _branch(
     toll: float,
     forking: float,
 ) -> tuple[Places, Indices, Mask]:
-    places, parents, veins = (
-        np.zeros(_CAPACITY, np.complex128),
-        np.zeros(_CAPACITY, np.int64),
-        np.zeros(_CAPACITY, np.bool_),
-    )
+    room = _STRIPS * _ROOM
+    places, parents = np.empty(2 * room, np.complex128), np.empty(2 * room, np.int64)
+    veins, local = np.empty(2 * room, np.bool_), np.empty(2 * room, np.int64)
     # Per kind, for fast searches: position, heading, number of children (2 also bars a fork), and index.
-    x, y = np.zeros((2, _CAPACITY), np.float32), np.zeros((2, _CAPACITY), np.float32)
-    headings = np.zeros((2, _CAPACITY), np.complex64)
-    forks, index = np.zeros((2, _CAPACITY), np.int64), np.zeros((2, _CAPACITY), np.int64)
-    local, counts = np.zeros(_CAPACITY, np.int64), np.zeros(2, np.int64)
+    x, y = np.empty((2, room), np.float32), np.empty((2, room), np.float32)
+    headings = np.empty((2, room), np.complex64)
+    forks, index = np.zeros((2, room), np.int8), np.empty((2, room), np.int32)
+    counts = np.zeros((2, _STRIPS), np.int64)
 
     def add(place: complex, parent: int, kind: int) -> None:
-        point, i = counts.sum(), counts[kind]
+        strip = int(place.real - _LEFT)
+        point, i = counts.sum(), strip * _ROOM + counts[kind, strip]
         places[point], parents[point], veins[point], local[point] = place, parent, kind, i
         x[kind, i], y[kind, i], index[kind, i] = place.real, place.imag, point
         headings[kind, i] = (place - places[parent]) / max(abs(place - places[parent]), 1e-9)
         forks[kind, local[parent]] += 1
         if abs(place) < 0.35 or (forks[kind, local[parent]] == 2 and abs(places[parent]) >= 0.35):
             forks[kind, i] = 3
-        counts[kind] += 1
+        counts[kind, strip] += 1
 
     for point in range(len(trunk_places)):
         add(trunk_places[point], trunk_parents[point], int(trunk_veins[point]))
 
     path = np.zeros(_LONGEST, np.complex128)
     for attempt in range(len(targets)):
-        if missing <= 0 or counts.sum() > _CAPACITY - len(path):
+        if missing <= 0 or counts.max() > _ROOM - _LONGEST:
             break
         kind, chosen, gap, worst = attempt % 2, 0, 0.0, 0.0
         for candidate in range(tried[attempt]):
             own = _nearest(x[kind], y[kind], counts[kind], targets[attempt, candidate])
             if need[attempt, candidate] * own * (1 + _SHARED) <= worst:
                 continue
-            other = _nearest(x[1 - kind], y[1 - kind], counts[1 - kind], targets[attempt, candidate])
-            want = need[attempt, candidate] * (own + _SHARED * min(other, own))
+            other = _nearest(x[1 - kind], y[1 - kind], counts[1 - kind], targets[attempt, candidate], own)
+            want = need[attempt, candidate] * (own + _SHARED * other)
             if want > worst:
                 chosen, gap, worst = candidate, own, want
         target = targets[attempt, chosen]
@@ -211,10 +228,10 @@ def _branch(
             path[step] = (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * target
             clearance = min(0.04 * (step + 1), 0.19)
             across_raphe = path[step].real > FOVEA_DISTANCE and path[step].imag * np.sign(start.imag) < -0.7
-            alongside += _nearest(x[1 - kind], y[1 - kind], counts[1 - kind], path[step]) < 0.15
+            alongside += _nearest(x[1 - kind], y[1 - kind], counts[1 - kind], path[step], 0.2) < 0.15
             if across_raphe or abs(path[step] - FOVEA_DISTANCE) < AVASCULAR + 0.05:
                 blocked = True
-            if blocked or _nearest(x[kind], y[kind], counts[kind], path[step]) < clearance:
+            if blocked or _nearest(x[kind], y[kind], counts[kind], path[step], 0.2) < clearance:
                 blocked = True
                 break
         if blocked or alongside > (2 + steps // 6) * (steps > 12 or attempt % 5 == 0):

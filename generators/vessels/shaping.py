@@ -99,12 +99,12 @@ def with_shade(
     typical = np.interp(traced, (0, *CONTRAST_WIDTHS), (0.5 * traits["contrast"][0], *traits["contrast"]))
     outward = np.minimum(view.eccentricity(places), 1.05) ** 4 - 0.3
     typical *= np.exp(traits["disc_contrast"] * on_disc(places) - traits["contrast_falloff"] * outward)
-    typical *= np.exp(0.15 * on_disc(places) - 0.48 * buried)
+    typical *= np.exp(0.15 * on_disc(places) - 0.4 * buried)
 
     # Veins are the darker, neighbours share the haze before them, and thin vessels dive and surface.
     kind = np.where(veins, 1, -1) * np.interp(widths, (0.02, 0.09), (0.3, 0.7))
     between = kind + np.sqrt(1 - kind**2) * (
-        0.8 * strands.region(7.0) + 0.6 * strands.eased(strands.level(), 0.5)
+        0.9 * strands.region(3.0) + 0.6 * strands.eased(strands.level(), 0.5)
     )
     along = strands.eased(0.8 * strands.wave(1.8) + 0.7 * strands.wave(0.5), 0.04)
     variation = np.interp(traced, SPREAD_WIDTHS, traits["contrast_spread"]) * between.clip(-2.5, 2)
@@ -115,7 +115,7 @@ def with_shade(
 
 def on_disc(places: Places) -> Floats:
     """1 on a disc of the usual size, falling smoothly to 0 outside."""
-    return np.exp(-np.minimum((places.real**2 + places.imag**2) ** 2, 30))
+    return np.exp(-np.minimum((places.real**2 + places.imag**2).astype(np.float32) ** 2, 30))
 
 
 def _flow(places: Places, parents: Indices, beyond: Floats, rng: np.random.Generator) -> Floats:
@@ -194,7 +194,7 @@ def _subdivide(places: Places, parents: Indices, main: Indices) -> tuple[Places,
 def _meander(places: Places, strands: Strands) -> Places:
     """Wide bends that neighbours share, and that therefore make no two of them touch."""
     held = np.exp(-(np.abs(places) ** 2) / 2) + np.exp(-(np.abs(places - FOVEA_DISTANCE) ** 2) / 2)
-    return 0.11 * (1 - held) * (strands.region(4.0) + 1j * strands.region(4.0))
+    return 0.125 * (1 - held) * (strands.region(1.7) + 1j * strands.region(1.7))
 
 
 def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, amplitude: Floats) -> Places:
@@ -232,14 +232,15 @@ def _carry(shifts: Places, parents: Indices, starts: Mask) -> Places:
 
 def capped_widths(tree: Tree) -> Floats:
     """Widths with no branch wider than its parent, on average or at the fork."""
-    return _cap(tree.widths, tree.parents, first_of_run(branch_starts(tree.parents), tree.parents))
+    first = first_of_run(branch_starts(tree.parents), tree.parents)
+    return _cap(tree.widths, tree.parents, first, np.argsort(first, kind="stable"))
 
 
 @njit(cache=True)
-def _cap(widths: Floats, parents: Indices, first: Indices) -> Floats:
+def _cap(widths: Floats, parents: Indices, first: Indices, order: Indices) -> Floats:
     widths = widths.copy()
     total, count = np.zeros(len(widths)), np.zeros(len(widths))
-    for point in np.argsort(first, kind="mergesort"):
+    for point in order:
         fork = parents[first[point]]
         if fork != first[point]:
             widths[point] = min(widths[point], widths[fork], total[first[fork]] / count[first[fork]])

@@ -110,5 +110,5 @@ def _colours(tree: Tree, traits: Traits) -> Floats:
     ratios = np.c_[
         red + kind * np.minimum(abs(red), 0.25), np.ones(len(red)), blue + kind * np.minimum(abs(blue), 0.25)
     ]
-    ratios[:, 0] *= 1 - 0.6 * disc  # red light spreads through the disc and fills their shadow
+    ratios[:, 0] *= 1 - 0.4 * disc  # red light spreads through the disc and fills their shadow
     return np.minimum(tree.contrast[:, None] * ratios, 0.95)

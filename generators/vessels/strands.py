@@ -6,6 +6,7 @@ from fundusbench.core.case import Floats
 from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
 from fundusbench.generators.frame import Places
+from fundusbench.generators.noise import retinal_noise
 from fundusbench.generators.vessels.tree import (
     Indices,
     ease_downstream,
@@ -39,31 +40,32 @@ class Strands:
 
     def level(self) -> Floats:
         """One normal number per strand."""
-        return self._look_up(0.0)
+        return self._look_up(np.zeros_like(self.arc))
 
-    def region(self, wavelength: float) -> Floats:
+    def region(self, cell: float) -> Floats:
         """Noise that neighbouring strands share."""
-        directions, phases = np.exp(2j * np.pi * self._rng.random((2, 4)))
-        along = (self._places[:, None] * directions).real * (2 * np.pi / wavelength) * (0.5, 0.8, 1.1, 1.6)
-        return np.cos((along + np.angle(phases)).astype(np.float32)).sum(axis=1) / np.sqrt(2)
+        return retinal_noise(self._places[None], cell, self._rng)[0]
 
     def eased(self, values: Floats, distance: float) -> Floats:
         """The values without their jumps at forks: a branch takes `distance` mm to come to its own."""
         return ease_downstream(values, self._parents, 1 - np.exp(-self._steps / distance))
 
     def wave(self, wavelength: Floats | float) -> Floats:
-        return self._look_up(32 * sum_upstream(self._steps / wavelength, self._parents))
+        if isinstance(wavelength, float):
+            return self._look_up(self.arc * (32 / wavelength))
+        return self._look_up(sum_upstream(32 * self._steps / wavelength, self._parents))
 
-    def _look_up(self, phase: Floats | float) -> Floats:
-        # Addressed by the strand's first point, so that adding twigs leaves the older strands' noise alone.
-        return _interpolate(_WAVES, phase + self.first * 7919.0 + self._rng.integers(len(_WAVES)))
+    def _look_up(self, phases: Floats) -> Floats:
+        return _interpolate(_WAVES, phases, self.first, self._rng.integers(len(_WAVES)))
 
 
 @njit(cache=True, fastmath=True)
-def _interpolate(table: Floats, positions: Floats) -> Floats:
+def _interpolate(table: Floats, phases: Floats, first: Indices, shift: int) -> Floats:
     """In a table that repeats, and whose length is a power of two."""
-    out, last = np.empty(len(positions)), len(table) - 1
-    for i, position in enumerate(positions):
-        whole = int(position)
-        out[i] = table[whole & last] + (position - whole) * (table[(whole + 1) & last] - table[whole & last])
+    out, last = np.empty(len(phases)), np.uint64(len(table) - 1)
+    for i, phase in enumerate(phases):
+        # Addressed by the strand's first point, so that adding twigs leaves the older strands' noise alone.
+        place = np.uint64(int(phase) + first[i] * 7919 + shift)
+        here, ahead = table[place & last], table[(place + np.uint64(1)) & last]
+        out[i] = here + (phase - int(phase)) * (ahead - here)
     return out

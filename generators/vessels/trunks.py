@@ -127,7 +127,7 @@ def _split(
 def _dodge(place: complex, heading: float, others: Places, parents: Indices) -> float:
     """A turn away from the other kind's nearest vessel, if that runs alongside. Crossing it costs nothing."""
     nearest, least = -1, 2.5
-    for i in range(1, len(others)):
+    for i in range(1, len(others), 2):
         distance = (others[i].real - place.real) ** 2 + (others[i].imag - place.imag) ** 2
         if distance < least:
             nearest, least = i, distance

@@ -12,6 +12,7 @@ from fundusbench.generators.aim import Aim
 from fundusbench.generators.atlas import BUILT_IN, Atlas
 from fundusbench.generators.background import Background
 from fundusbench.generators.degrade import compress
+from fundusbench.generators.fitting.calibration import measure, settle
 from fundusbench.generators.fitting.compression import jpeg_quality
 from fundusbench.generators.fitting.fit import Fitting, fit_atlas
 from fundusbench.generators.fitting.profiles import probe_profiles
@@ -64,6 +65,23 @@ def test_a_slipping_label_reads_as_slip_and_not_as_blur(width):
     steady, shaky = probed(0), probed(1.5)
     assert shaky["slip"] > 1.5 * steady["slip"] and shaky["misfit"] > steady["misfit"]
     assert shaky["edge"] == pytest.approx(steady["edge"], rel=0.1)
+
+
+def test_settling_closes_the_gap_that_eyes_share_and_not_one_eye_s_luck():
+    phantom = Phantom(width=500)
+    eye = phantom.draw(0, 0)
+    frame = Frame.of(eye.view, 500)
+    real = measure(phantom.render(eye, "eye"), "traced", frame, eye.traits)
+
+    def lengths(*factors):
+        made = [real | {"skeleton_length": factor * real["skeleton_length"]} for factor in factors]
+        rows = settle([eye.traits] * len(made), [real] * len(made), made, [frame] * len(made))
+        return np.array([row["length"] / eye.traits["length"] for row in rows])
+
+    assert lengths(*[0.7, 1.3] * 10) == pytest.approx(1)
+    assert lengths(*[0.6, 1.2] * 10) == pytest.approx(1 / 0.9, abs=0.03)
+    assert lengths(0.9)[0] < 1.03
+    assert lengths(np.nan, 1.0) == pytest.approx(1)
 
 
 def test_by_default_an_atlas_holds_no_pixel_of_its_source_and_skips_what_is_unusable():

@@ -1,5 +1,8 @@
 """The vessel graph, and how measured vessels follow their knobs."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,7 +11,9 @@ from hypothesis import strategies as st
 from fundusbench.core.errors import InputError
 from fundusbench.core.image_files import write_png
 from fundusbench.generators.phantom import Phantom
+from fundusbench.generators.tracing import Tracing
 from fundusbench.generators.vessels import Vessels
+from fundusbench.generators.vessels.tree import branch_starts, first_of_run
 from fundusbench.metrics.appearance import measure_morphology
 
 eyes = st.builds(
@@ -76,6 +81,57 @@ def test_arteries_are_the_narrower_and_both_kinds_reach_every_quadrant(seed):
         zip(tree.veins[outer], tree.places.real[outer] > 0, tree.places.imag[outer] > 0, strict=True)
     )
     assert len(quadrants) == 8
+
+
+@settings(max_examples=5)
+@given(eyes)
+def test_every_crossing_is_in_the_graph(case):
+    graph = case.record["graph"]
+    lines = {kind: np.zeros(np.array(case.fov.shape) * 4, np.uint8) for kind in ("artery", "vein")}
+    for branch in graph["branches"]:
+        cv2.polylines(lines[branch["kind"]], [np.round(4 * branch["points"] + 1.5).astype(int)], False, 1)
+    y, x = np.nonzero(lines["artery"] & lines["vein"] & case.fov.repeat(4, 0).repeat(4, 1))
+    touching = (np.c_[x, y] - 1.5) / 4
+    distances = np.linalg.norm(touching[:, None] - graph["crossings"], axis=2).min(axis=1)
+    assert (distances < 0.3 * case.record["pixels_per_mm"]).mean() > 0.85  # the rest only graze
+
+
+def with_traits(seed, **traits):
+    phantom = Phantom()
+    eye = phantom.draw(seed, 0)
+    return phantom.draw_from(eye.atlas, 0, eye.traits | traits, seed)
+
+
+@pytest.mark.parametrize(("pen", "ratio"), [(0.8, 1.0), (1.08, 1.08), (1.6, 2 / np.sqrt(3))])
+def test_a_vessel_is_between_a_band_and_a_tube_whatever_the_pen(pen, ratio):
+    eye, phantom = with_traits(0, pen=np.full(3, pen), sheen=0.0, reflex=0.0), Phantom(width=2000)
+    tree = eye.drawn["vessels"]["tree"]
+    eye.drawn["vessels"]["tree"] = replace(
+        tree, contrast=np.full_like(tree.widths, 0.4), softness=np.zeros_like(tree.widths)
+    ).select(tree.widths > 0.05)
+    canvas = phantom.blank(eye)
+    canvas.image[:] = 100
+    phantom.vessels.render(eye.drawn["vessels"], canvas)
+    half_dark = (canvas.image[..., 1] < 80) & canvas.frame.fov()
+    assert canvas.masks["vessels"].sum() / half_dark.sum() == pytest.approx(ratio, abs=0.025)
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 10_000))
+def test_what_coarse_labels_miss_is_thinner_than_they_are(seed):
+    eye = with_traits(seed, widths=np.geomspace(0.08, 0.2, 8), pen=np.ones(3), missed=0.35, length=1.2)
+    tree = eye.drawn["vessels"]["tree"]
+    assert np.quantile(tree.widths[eye.view.contains(tree.places)], 0.05) < 0.06
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 10_000))
+def test_the_tracing_is_connected_and_has_few_tiny_twigs(seed):
+    tree = Phantom(tracing=Tracing(tremor=0)).draw(seed, 0).drawn["tracing"]["tree"]
+    assert np.count_nonzero(tree.parents == np.arange(len(tree.parents))) == 2
+    first = first_of_run(branch_starts(tree.parents), tree.parents)
+    twigs = np.bincount(first, tree.steps)[first[np.bincount(tree.parents, minlength=len(first)) == 0]]
+    assert (twigs < 0.2).mean() < 0.15  # a longer vessel may end just after a fork
 
 
 def measured(seed, **knobs):
