@@ -11,6 +11,7 @@ from fundusbench.core.kernels import njit
 from fundusbench.generators.fibres import fibre_direction
 from fundusbench.generators.frame import Places, View
 from fundusbench.generators.traits import FOVEA_DISTANCE, Traits
+from fundusbench.generators.vessels.strips import LEFT, ROOM, STRIPS, filed, nearest
 from fundusbench.generators.vessels.tree import Indices, step_lengths
 from fundusbench.generators.vessels.trunks import AVASCULAR, REACH, STEP, grow_trunks
 
@@ -18,8 +19,7 @@ _CANDIDATES = 7
 _MAIN_BRANCHES = 110  # the first attempts, which weigh every candidate
 _SHARED = 1.6  # weight of the distance to any vessel, beside that to one of the same kind
 _LONGEST = 200  # points in one branch
-# Each kind's points are filed in upright strips of 1 mm, so that a search reads only those near it.
-_STRIPS, _ROOM, _LEFT = 32, 1536, FOVEA_DISTANCE - 18
+_CROWDED = 2500  # attempts after which the retina is so full that vessels must come closer
 
 
 def grow(
@@ -28,7 +28,8 @@ def grow(
     """As `grow_trunks`, with branches added until there are `length` mm of vessel inside `view`."""
     trunks, branches = rng.spawn(2)
     places, parents, veins, beyond = grow_trunks(traits, trunks)
-    draws = branches.random((int(600 + 11 * length), _CANDIDATES + 2, 2), np.float32)
+    attempts = int(600 + length * max(11, 4 * length / view.area()))
+    draws = branches.random((attempts, _CANDIDATES + 2, 2), np.float32)
     (patience, bends), (stubby, stub_length) = draws[:, :2].transpose(1, 2, 0)
     outward, around = draws[:, 2:].transpose(2, 0, 1)
     # Targets thin out towards the periphery, as vessels that can be seen do.
@@ -79,29 +80,6 @@ def _courses(places: Places) -> Places:
     return fibres + 1.3 * macular - 1.1j * np.tanh(places.imag / 0.3) * raphe
 
 
-@njit(cache=True, fastmath=True, inline="always")
-def _filed(counts: Indices, place: complex, rank: int) -> tuple[int, int, float]:
-    """Start and end of the points in the strip that is `rank`th nearest, and how far off it begins."""
-    own, within = int(place.real - _LEFT), (place.real - _LEFT) % 1
-    side = 1 if (rank % 2 == 1) == (within > 0.5) else -1
-    strip = own + side * ((rank + 1) // 2)
-    count = counts[strip] if 0 <= strip < _STRIPS else 0
-    return strip * _ROOM, strip * _ROOM + count, abs(strip + 0.5 - own - within) - 0.5
-
-
-@njit(cache=True, fastmath=True)
-def _nearest(x: Floats, y: Floats, counts: Indices, place: complex, limit: float = 30.0) -> float:
-    px, py, least = np.float32(place.real), np.float32(place.imag), np.int32(limit**2 * 1e5)
-    for rank in range(2 * _STRIPS):
-        start, end, away = _filed(counts, place, rank)
-        if away * abs(away) * 1e5 > least:
-            break
-        for i in range(np.uint64(max(start, 0)), np.uint64(max(end, 0))):
-            # An integer minimum vectorises where a floating one does not.
-            least = min(least, np.int32(((x[i] - px) ** 2 + (y[i] - py) ** 2) * np.float32(1e5)))
-    return np.sqrt(least / 1e5)
-
-
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _best_fork(
     x: Floats,
@@ -125,8 +103,8 @@ def _best_fork(
     strictness = abs(course)
     best, least = -1, (5 + toll) * gap
     px, py = np.float32(target.real), np.float32(target.imag)
-    for rank in range(2 * _STRIPS):
-        start, end, away = _filed(counts, target, rank)
+    for rank in range(2 * STRIPS):
+        start, end, away = filed(counts, target, rank)
         if away > least:
             break
         for i in range(start, end):
@@ -160,18 +138,18 @@ def _branch(
     toll: float,
     forking: float,
 ) -> tuple[Places, Indices, Mask]:
-    room = _STRIPS * _ROOM
+    room = STRIPS * ROOM
     places, parents = np.empty(2 * room, np.complex128), np.empty(2 * room, np.int64)
     veins, local = np.empty(2 * room, np.bool_), np.empty(2 * room, np.int64)
     # Per kind, for fast searches: position, heading, number of children (2 also bars a fork), and index.
     x, y = np.empty((2, room), np.float32), np.empty((2, room), np.float32)
     headings = np.empty((2, room), np.complex64)
     forks, index = np.zeros((2, room), np.int8), np.empty((2, room), np.int32)
-    counts = np.zeros((2, _STRIPS), np.int64)
+    counts = np.zeros((2, STRIPS), np.int64)
 
     def add(place: complex, parent: int, kind: int) -> None:
-        strip = int(place.real - _LEFT)
-        point, i = counts.sum(), strip * _ROOM + counts[kind, strip]
+        strip = int(place.real - LEFT)
+        point, i = counts.sum(), strip * ROOM + counts[kind, strip]
         places[point], parents[point], veins[point], local[point] = place, parent, kind, i
         x[kind, i], y[kind, i], index[kind, i] = place.real, place.imag, point
         headings[kind, i] = (place - places[parent]) / max(abs(place - places[parent]), 1e-9)
@@ -185,19 +163,20 @@ def _branch(
 
     path = np.zeros(_LONGEST, np.complex128)
     for attempt in range(len(targets)):
-        if missing <= 0 or counts.max() > _ROOM - _LONGEST:
+        if missing <= 0 or counts.max() > ROOM - _LONGEST:
             break
         kind, chosen, gap, worst = attempt % 2, 0, 0.0, 0.0
         for candidate in range(tried[attempt]):
-            own = _nearest(x[kind], y[kind], counts[kind], targets[attempt, candidate])
+            own = nearest(x[kind], y[kind], counts[kind], targets[attempt, candidate])
             if need[attempt, candidate] * own * (1 + _SHARED) <= worst:
                 continue
-            other = _nearest(x[1 - kind], y[1 - kind], counts[1 - kind], targets[attempt, candidate], own)
+            other = nearest(x[1 - kind], y[1 - kind], counts[1 - kind], targets[attempt, candidate], own)
             want = need[attempt, candidate] * (own + _SHARED * other)
             if want > worst:
                 chosen, gap, worst = candidate, own, want
         target = targets[attempt, chosen]
-        if gap < 0.24:
+        spacing = np.sqrt(min(1.0, max(0.3, _CROWDED / (attempt + 1))))
+        if gap < 0.24 * spacing:
             continue
         fork = _best_fork(
             x[kind],
@@ -226,12 +205,12 @@ def _branch(
         for step in range(steps):
             t = (step + 1) / whole
             path[step] = (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * target
-            clearance = min(0.04 * (step + 1), 0.19)
+            clearance = min(0.04 * (step + 1), 0.19 * spacing)
             across_raphe = path[step].real > FOVEA_DISTANCE and path[step].imag * np.sign(start.imag) < -0.7
-            alongside += _nearest(x[1 - kind], y[1 - kind], counts[1 - kind], path[step], 0.2) < 0.15
+            alongside += nearest(x[1 - kind], y[1 - kind], counts[1 - kind], path[step], 0.2) < 0.15 * spacing
             if across_raphe or abs(path[step] - FOVEA_DISTANCE) < AVASCULAR + 0.05:
                 blocked = True
-            if blocked or _nearest(x[kind], y[kind], counts[kind], path[step], 0.2) < clearance:
+            if blocked or nearest(x[kind], y[kind], counts[kind], path[step], 0.2) < clearance:
                 blocked = True
                 break
         if blocked or alongside > (2 + steps // 6) * (steps > 12 or attempt % 5 == 0):

@@ -96,10 +96,21 @@ def test_every_crossing_is_in_the_graph(case):
     assert (distances < 0.3 * case.record["pixels_per_mm"]).mean() > 0.85  # the rest only graze
 
 
-def with_traits(seed, **traits):
-    phantom = Phantom()
+def with_traits(seed, phantom=None, **traits):
+    phantom = phantom or Phantom()
     eye = phantom.draw(seed, 0)
     return phantom.draw_from(eye.atlas, 0, eye.traits | traits, seed)
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 10_000), st.floats(0.7, 2))
+def test_length_follows_density_even_in_a_crowded_eye(seed, density):
+    def length(density):
+        eye = with_traits(seed, Phantom(vessels=Vessels(density=density)), length=2.2, missed=0.35)
+        tree = eye.drawn["vessels"]["tree"]
+        return tree.steps[eye.view.contains(tree.places)].sum()
+
+    assert length(density) / length(1) == pytest.approx(density, rel=0.12)
 
 
 @pytest.mark.parametrize(("pen", "ratio"), [(0.8, 1.0), (1.08, 1.08), (1.6, 2 / np.sqrt(3))])
