@@ -171,6 +171,12 @@ def test_a_borrowed_mask_keeps_its_amount_of_vessel(tmp_path):
     assert "arteries" not in case.masks
 
 
+def test_every_piece_of_a_borrowed_mask_is_traced(tmp_path):
+    write_png(tmp_path / "donor.png", Phantom(width=700).make(5, 0).masks["vessels"])
+    drawn = Phantom(vessels=Vessels(root=str(tmp_path))).draw(0, 0).drawn
+    assert len(drawn["tracing"]["tree"].places) > 0.99 * len(drawn["vessels"]["tree"].places)
+
+
 def test_borrowing_without_masks_names_both_remedies():
     with pytest.raises(InputError, match=r"pixels=true.*generator\.vessels\.root"):
         Phantom(width=200, vessels=Vessels(borrowed=True)).make(0, 0)
