@@ -44,9 +44,8 @@ class Tracing(Stage):
             salience[in_view], min(drawn["missed"] * vessels.get("untraced", traits["missed"]), 0.9)
         )
         furthest = gather_downstream(strands.arc * noticed, tree.parents, True)
-        forks = tree.parents[strands.first]
         # The pieces of a borrowed mask are all roots, and no twigs however short.
-        noticed &= (furthest - strands.arc[forks] > _SHORTEST) | (forks == strands.first)
+        noticed &= (furthest - strands.arc[strands.forks] > _SHORTEST) | (strands.forks == strands.first)
 
         # A thin vessel is drawn as one stroke, and a wide one by its edges, which errs more.
         in_place = drawn["tremor"] * np.interp(tree.widths, (0.025, 0.07), traits["tremor"][:2])

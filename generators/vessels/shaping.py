@@ -98,8 +98,9 @@ def with_shade(
     traced = traced_widths(widths, traits)
     typical = np.interp(traced, (0, *CONTRAST_WIDTHS), (0.5 * traits["contrast"][0], *traits["contrast"]))
     outward = np.minimum(view.eccentricity(places), 1.05) ** 4 - 0.3
-    typical *= np.exp(traits["disc_contrast"] * on_disc(places) - traits["contrast_falloff"] * outward)
-    typical *= np.exp(0.15 * on_disc(places) - 0.4 * buried)
+    disc = on_disc(places)
+    typical *= np.exp(traits["disc_contrast"] * disc - traits["contrast_falloff"] * outward)
+    typical *= np.exp(0.15 * disc - 0.4 * buried)
 
     # Veins are the darker, neighbours share the haze before them, and thin vessels dive and surface.
     kind = np.where(veins, 1, -1) * np.interp(widths, (0.02, 0.09), (0.3, 0.7))
@@ -199,7 +200,7 @@ def _meander(places: Places, strands: Strands) -> Places:
 
 def _wind(places: Places, parents: Indices, widths: Floats, strands: Strands, amplitude: Floats) -> Places:
     sideways = np.zeros(len(places))
-    since_fork = strands.arc - strands.arc[parents[strands.first]]
+    since_fork = strands.arc - strands.arc[strands.forks]
     for base, growth, size, stiff in _WINDINGS:
         wavelength = base + growth * widths
         sideways += (

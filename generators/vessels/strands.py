@@ -37,6 +37,7 @@ class Strands:
         self.starts = main_children(parents, widths)[parents] != np.arange(len(parents))
         self.first = first_of_run(self.starts, parents)
         self.arc = sum_upstream(self._steps, parents)
+        self.forks = parents[self.first]  # where each point's strand leaves its parent
 
     def level(self) -> Floats:
         """One normal number per strand."""
