@@ -1,0 +1,1 @@
+"""Measures docs/evidence.md again: `python -m scripts.evidence --help`."""
