@@ -3,11 +3,12 @@
 import difflib
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from fundusbench.core.errors import InputError
 from fundusbench.core.metric import Metric
-from fundusbench.core.plugins import offers
+from fundusbench.core.plugins import manager, offers
 
 
 class Column(NamedTuple):
@@ -23,13 +24,19 @@ def columns_of(name: str, metric: Metric) -> dict[str, Column]:
 
 
 def installed_metrics() -> dict[str, Metric]:
-    return {name: offer.load() for name, offer in offers("metric").items()}
+    return dict(_installed(tuple(manager().list_name_plugin()))[0])
+
+
+@lru_cache(maxsize=1)
+def _installed(plugins: tuple[Any, ...]) -> tuple[dict[str, Metric], dict[str, Column]]:
+    """The metrics and their columns, which each case asks for, until other `plugins` are registered."""
+    metrics = {name: offer.load() for name, offer in offers("metric").items()}
+    return metrics, {key: column for item in metrics.items() for key, column in columns_of(*item).items()}
 
 
 def known_columns(names: Iterable[str]) -> dict[str, Column]:
     """Those of a table's columns that hold scores."""
-    metrics = installed_metrics()
-    every = {key: column for item in metrics.items() for key, column in columns_of(*item).items()}
+    metrics, every = _installed(tuple(manager().list_name_plugin()))
     found = {}
     for name in names:
         varied = re.fullmatch(r"(.+)_(\d+(?:\.\d+)?)", name)

@@ -18,7 +18,7 @@ _INTRODUCTION = """# The Python interface
 `scripts/write_api.py` writes this page from the docstrings. [Scoring](score.md#python) shows these names
 in use, and [Plugins](plugins.md) the rest."""
 _FOR_PLUGINS = {
-    "core.roles": ("Segmenter", "Trainable", "Generator", "Dataset", "Request"),
+    "core.roles": ("Segmenter", "Trainable", "Tool", "Generator", "Dataset", "Request"),
     "core.measurer": ("Measurer", "SegmentedPhoto"),
     "core.metric": ("Metric", "Pair"),
     "core.case": ("Photo", "Landmarks"),

@@ -1,4 +1,4 @@
-"""Running networks on pictures: onnxruntime sessions, padding, tiling and resizing."""
+"""Running networks on pictures: onnxruntime sessions, padding and resizing."""
 
 import os
 import warnings
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fundusbench.core.case import Floats
 
-# A function of one input of (1, channels, height, width).
+# A function of an input of (batch, channels, height, width).
 Forward = Callable[[Floats], Floats]
 # Top, left, height and width.
 Box = tuple[int, int, int, int]
@@ -57,33 +57,11 @@ def paste(part: NDArray[Any], box: Box, size: tuple[int, ...]) -> NDArray[Any]:
     return array
 
 
-def run_mirrored(score: Forward, planes: Floats) -> Floats:
-    """The mean score of the four mirror images of planes of (channels, height, width)."""
-    mirrors = ((), (-1,), (-2,), (-2, -1))
-    return np.mean([np.flip(score(np.flip(planes, axes)), axes) for axes in mirrors], axis=0)
-
-
 def run_padded(score: Forward, planes: Floats, multiple: int) -> Floats:
     """Score planes of (channels, height, width) with a network that needs sizes to be a `multiple`."""
     height, width = planes.shape[1:]
-    padded = _pad(planes, height + -height % multiple, width + -width % multiple)
+    padded = pad(planes, height + -height % multiple, width + -width % multiple)
     return score(padded[None])[..., :height, :width]
-
-
-def run_tiled(score: Forward, planes: Floats, tile: tuple[int, int], overlap: float) -> Floats:
-    """Score overlapping tiles, trusting each most at its middle, where it sees the most around it."""
-    height, width = planes.shape[1:]
-    padded = _pad(planes, max(height, tile[0]), max(width, tile[1]))
-    trust = np.outer(*(np.hanning(side + 2)[1:-1] + 1e-3 for side in tile)).astype(np.float32)
-    total, weight = np.zeros(0, np.float32), np.zeros(padded.shape[1:], np.float32)
-    for top in _starts(padded.shape[1], tile[0], overlap):
-        for left in _starts(padded.shape[2], tile[1], overlap):
-            rows, columns = slice(top, top + tile[0]), slice(left, left + tile[1])
-            scores = score(np.ascontiguousarray(padded[None, :, rows, columns]))
-            total = total if total.size else np.zeros((*scores.shape[:-2], *weight.shape), np.float32)
-            total[..., rows, columns] += trust * scores
-            weight[rows, columns] += trust
-    return (total / weight)[..., :height, :width]
 
 
 def _overlap(box: Box, size: tuple[int, ...]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
@@ -92,10 +70,7 @@ def _overlap(box: Box, size: tuple[int, ...]) -> tuple[tuple[slice, ...], tuple[
     return tuple(slice(*each) for each in ends), in_box
 
 
-def _starts(length: int, side: int, overlap: float) -> list[int]:
-    return [*range(0, length - side, max(1, round(side * (1 - overlap)))), length - side]
-
-
-def _pad(planes: Floats, height: int, width: int) -> Floats:
+def pad(planes: Floats, height: int, width: int) -> Floats:
+    """Mirror planes of (channels, height, width) below and on the right, up to this size."""
     margins = ((0, 0), (0, height - planes.shape[1]), (0, width - planes.shape[2]))
     return np.ascontiguousarray(np.pad(planes, margins, mode="reflect"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fundusbench.core.case import Case, Floats, Mask
+from fundusbench.core.case import Case, Exif, Floats, Mask
 from fundusbench.core.errors import InputError
 from fundusbench.core.fov import find_fov
 from fundusbench.core.image_files import to_photo
@@ -77,6 +77,7 @@ class CaseFiles:
 
         fov = _field(aligned(path), record) if (path := self.layers.get("fov")) else find_fov(image)
         case = Case(self.id, image, fov, patient=self.patient, annotations=dict(self.annotations))
+        case.exif = Exif(photo.tag, turn)
         own = _own_layers(record) if reading.other_truth else {}
         # A file of one structure comes after one of several, and so overrules it.
         for key, path in sorted((own | self.layers).items(), key=lambda item: item[0] not in ("av", "disc")):

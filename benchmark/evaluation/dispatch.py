@@ -19,9 +19,10 @@ from ..execution.janitor import scratch_folder
 from ..execution.pool import Pool
 from ..execution.servers import MOST_SERVERS
 from ..execution.worker import Pickled, Worker
+from .batches import run_batch
 from .jobs import Job, Source
 from .steps import ScoredCase
-from .tasks import Attempt, Task, run_task
+from .tasks import Attempt, Task
 
 J = TypeVar("J", bound=Job)
 # For each job, the cases to do by index, each with the hash that its kept score is valid for, if any.
@@ -50,29 +51,32 @@ def score_cases(
                         packed[key] = _pack_segmenter(
                             engine, replace(job, degrade=degrade), sorted(indices), stack
                         )
-            for index in sorted({index for job in group for index in todo[job]}):
-                waiting = [job for job in group if index in todo[job] and job in wanted]
-                used = list(dict.fromkeys(key for job in waiting for key in keys[job]))
-                attempts = [
-                    Attempt(
-                        numbers[job],
-                        job.degrade,
-                        used.index(keys[job][0]),
-                        _server(job),
-                        job.timeout,
-                        job.scoring,
-                        job.keep,
-                        todo[job][index],
-                        measurers.get(job),
-                        *map(used.index, keys[job][1:]),
+            left = sorted({index for job in group for index in todo[job]})
+            size = max(map(_batch_size, group))
+            for some in (left[start : start + size] for start in range(0, len(left), size)):
+                waiting = {i: [job for job in group if i in todo[job] and job in wanted] for i in some}
+                used = list(dict.fromkeys(k for own in waiting.values() for job in own for k in keys[job]))
+                tasks = [
+                    Task(
+                        index,
+                        source.real,
+                        [attempt(job, index, [*map(used.index, keys[job])]) for job in own],
                     )
-                    for job in waiting
+                    for index, own in waiting.items()
+                    if own
                 ]
-                if attempts:
-                    yield Task(index, source.real, attempts), cases, *map(packed.get, used)
+                if tasks:
+                    yield tasks, cases, *map(packed.get, used)
+
+    def attempt(job: J, index: int, segmenters: list[int]) -> Attempt:
+        undegraded = segmenters[1] if segmenters[1:] else None
+        known = job.timeout, job.scoring, job.keep, todo[job][index], measurers.get(job)
+        return Attempt(
+            numbers[job], job.degrade, segmenters[0], _server(job), *known, undegraded, _batch_size(job)
+        )
 
     with ExitStack() as stack:
-        for results in engine.run(run_task, calls(stack), ordered=False):
+        for results in engine.run(run_batch, calls(stack), ordered=False):
             yield from ((jobs[number], index, scored) for number, index, scored in results)
 
 
@@ -126,6 +130,10 @@ def _server(job: Job) -> str | None:
     segmenter = job.method.segmenter
     exclusive = segmenter.exclusive and not segmenter.takes_all_photos()
     return job.method.key if exclusive or not job.method.portable else None
+
+
+def _batch_size(job: Job) -> int:
+    return job.method.segmenter.batch_size() if _server(job) else 1
 
 
 def _groups(jobs: list[J], workers: int) -> list[tuple[Source, list[J]]]:

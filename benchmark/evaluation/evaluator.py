@@ -24,8 +24,10 @@ J = TypeVar("J", bound=Job)
 
 
 @contextmanager
-def open_evaluator(config: EvaluatorConfig, out: Path, store: Path | None = None) -> Iterator["Evaluator"]:
-    """An evaluator on the config's engine. It keeps scores in `out`, or in a `store` that commands share."""
+def open_evaluator(
+    config: EvaluatorConfig, out: Path, store: Path | None = None, shared: bool = False
+) -> Iterator["Evaluator"]:
+    """An evaluator on the config's engine. It keeps scores in `out`, or in a `store` that may be `shared`."""
     engine: Engine
     if config.engine.name == "dask":
         from ..execution.cluster import Cluster
@@ -35,7 +37,7 @@ def open_evaluator(config: EvaluatorConfig, out: Path, store: Path | None = None
         raise InputError("engine.address is set, but the engine is local; add engine=dask.")
     else:
         engine = Pool(config.workers)
-    with engine, open_cache((store or out / STATE) / "outcomes.sqlite", shared=bool(store)) as cache:
+    with engine, open_cache((store or out / STATE) / "outcomes.sqlite", shared) as cache:
         yield Evaluator(engine, cache)
 
 

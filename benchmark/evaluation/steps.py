@@ -6,7 +6,7 @@ They are separate calls, so that the parent knows whose fault a crash or a hang 
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -103,11 +103,25 @@ class _Loaded:
 
 
 _loaded = _Loaded()
+# The cases of a batch, by its name and their numbers, so that each is made once.
+_gathered: dict[tuple[str, int], Case] = {}
 
 
-def load(cases: Cases, index: int) -> None:
+def gather(
+    cases: Cases, indices: list[int], change: Callable[[Case], Case] | None, batch: str
+) -> list[Photo]:
+    """The photographs of a batch, degraded."""
+    for key in [key for key in _gathered if key[0] != batch]:
+        del _gathered[key]
+    _gathered.update({(batch, index): cases[index] for index in indices if (batch, index) not in _gathered})
+    originals = [_gathered[batch, index] for index in indices]
+    return [(change(case) if change else case).photo for case in originals]
+
+
+def load(cases: Cases, index: int, batch: str = "") -> None:
     vars(_loaded).clear()
-    _loaded.original, _loaded.reference_results, _loaded.observer = cases[index], {}, {}
+    _loaded.original = _gathered.get((batch, index)) or cases[index]
+    _loaded.reference_results, _loaded.observer = {}, {}
     _loaded.marks, _loaded.measuring = _loaded.original.marks, Measuring(_loaded.original)
 
 
@@ -132,17 +146,39 @@ def prepare(segmenter: Segmenter | Measurer) -> Prediction | None:
 
 
 def segment(segmenter: Segmenter, shown: Photo, target: str = "vessels") -> Prediction:
-    copy = Photo(shown.id, shown.image.copy(), shown.fov.copy())
-    start = time.perf_counter()
+    copy, start = _copy(shown), time.perf_counter()
     try:
         output = segmenter.segment(copy)
-        seconds = segmenter.seconds_per_case() or time.perf_counter() - start
-        for name in ("image", "fov"):
-            if not np.array_equal(getattr(copy, name), getattr(shown, name)):
-                raise InputError(f"The segmenter changed its input. Work on a copy: {name} = {name}.copy().")
-        return Prediction(checked_for(target, output, shown.fov.shape), seconds, libraries=_libraries())
+        return _checked(
+            output, segmenter.seconds_per_case() or time.perf_counter() - start, copy, shown, target
+        )
     except BaseException as error:  # Her code may also call sys.exit.
         return _failure(error, time.perf_counter() - start)
+
+
+def segment_batch(segmenter: Segmenter, shown: Sequence[Photo], target: str) -> list[Prediction]:
+    """A prediction for each, or none at all: whose fault a failure is shows only when each is tried alone."""
+    copies, start = list(map(_copy, shown)), time.perf_counter()
+    try:
+        outputs = segmenter.segment_batch(copies)
+        seconds = (time.perf_counter() - start) / len(shown)
+        return [
+            _checked(output, seconds, copy, original, target)
+            for output, copy, original in zip(outputs, copies, shown, strict=True)
+        ]
+    except BaseException:
+        return []
+
+
+def _copy(shown: Photo) -> Photo:
+    return replace(shown, image=shown.image.copy(), fov=shown.fov.copy())
+
+
+def _checked(output: Any, seconds: float, given: Photo, shown: Photo, target: str) -> Prediction:
+    for name in ("image", "fov"):
+        if not np.array_equal(getattr(given, name), getattr(shown, name)):
+            raise InputError(f"The segmenter changed its input. Work on a copy: {name} = {name}.copy().")
+    return Prediction(checked_for(target, output, shown.fov.shape), seconds, libraries=_libraries())
 
 
 def segment_loaded(segmenter: Segmenter, target: str) -> None:

@@ -26,6 +26,8 @@ class Attempt(NamedTuple):
         kept: The hash of the case for which the job has a score already.
         measurer: For `target=biomarkers`.
         undegraded: For `truth=self`, the number of the segmenter that is given the undegraded photograph.
+        batch: How many photographs the segmenter wants at once.
+        ready: The prediction, if a batch has made it.
     """
 
     job: int
@@ -38,20 +40,27 @@ class Attempt(NamedTuple):
     kept: str | None
     measurer: Pickled | None = None
     undegraded: int | None = None
+    batch: int = 1
+    ready: Prediction | None = None
 
 
 class Task(NamedTuple):
-    """One case, by its number in the source, and the jobs that wait for it."""
+    """One case, by its number in the source, the jobs that wait for it, and the name of its batch."""
 
     number: int
     real: bool
     attempts: list[Attempt]
+    batch: str = ""
 
 
 def run_task(
     processes: Processes, task: Task, cases: Pickled, *segmenters: Any
 ) -> list[tuple[int, int, ScoredCase | None]]:
     """For each job: its number, the case's, and the scored case, or None where the kept one still holds."""
+    for attempt in task.attempts:  # A new model loads while the other workers make its first cases.
+        if attempt.server and attempt.kept is None and processes.servers.is_new(attempt.server):
+            with processes.servers.turn(attempt.server) as server:
+                _prepare(server, segmenters[attempt.segmenter], attempt.timeout)
     try:
         return list(_CaseInWorker(processes, task, cases, segmenters).results())
     except WorkerLost:
@@ -83,7 +92,7 @@ class _CaseInWorker:
             self._take_as_truth(truth)
             if attempt.measurer:
                 step = steps.measure, attempt.scoring
-                failure = _segment(self._worker, attempt.measurer, attempt.timeout, *step, role="measurer")
+                failure = guarded(self._worker, attempt.measurer, attempt.timeout, *step, role="measurer")
         if failure:
             self._load()  # The case may have died with the worker.
             self._show(attempt.degrade)
@@ -98,7 +107,7 @@ class _CaseInWorker:
             failure = self._predict(attempt, segmenter, None)
             if attempt.measurer and not failure:
                 step = steps.measure_own, attempt.scoring
-                failure = _segment(self._worker, attempt.measurer, attempt.timeout, *step, role="measurer")
+                failure = guarded(self._worker, attempt.measurer, attempt.timeout, *step, role="measurer")
             if failure:
                 self._load()
                 self._worker.call(steps.receive, failure)
@@ -110,7 +119,7 @@ class _CaseInWorker:
             self._worker.call(steps.take_as_truth, truth)
 
     def _load(self) -> None:
-        self._worker.call(steps.load, self._cases, self._task.number)
+        self._worker.call(steps.load, self._cases, self._task.number, self._task.batch)
         self._shown: tuple[str, str] | None = None
         self._predicted: Any = None
 
@@ -130,32 +139,43 @@ class _CaseInWorker:
             return None
         self._predicted = wanted
         if not attempt.server:
-            return _segment(self._worker, segmenter, attempt.timeout, steps.segment_loaded, target)
-        photo = self._worker.call(steps.photo)
-        with self._servers.turn(attempt.server) as server:
-            prediction = _segment(server, segmenter, attempt.timeout, steps.segment, photo, target)
+            return guarded(self._worker, segmenter, attempt.timeout, steps.segment_loaded, target)
+        prediction = attempt.ready if repr(degrade) == repr(attempt.degrade) else None
+        if not prediction:
+            photo = self._worker.call(steps.photo)
+            with self._servers.turn(attempt.server) as server:
+                prediction = guarded(server, segmenter, attempt.timeout, steps.segment, photo, target)
         self._worker.call(steps.receive, prediction)
         return None
 
 
-def _segment(
+def _prepare(worker: Worker, segmenter: Any, timeout: float, role: str = "segmenter") -> None:
+    """Load it if need be. A failure says nothing of how well it segments, so it must not become zeros."""
+    try:
+        failure = _call(worker, steps.prepare, segmenter, timeout=max(timeout, _LOADING_SECONDS))
+    except WorkerLost as error:
+        failure = Prediction(error=f"It {error}.")
+    if failure:
+        raise InputError(f"The {role} cannot be loaded. {failure.error}\n{failure.traceback}".rstrip())
+
+
+def guarded(
     worker: Worker,
     segmenter: Any,
     timeout: float,
     step: Callable[..., Any],
     *more: Any,
     role: str = "segmenter",
-) -> Prediction | None:
+) -> Any:
     """Load the segmenter if need be, and take one `step` with it. A crash or a hang is its prediction."""
-    here = not isinstance(segmenter, Pickled)
+    _prepare(worker, segmenter, timeout, role)
     try:
-        seconds = max(timeout, _LOADING_SECONDS)
-        failure = steps.prepare(segmenter) if here else worker.call(steps.prepare, segmenter, timeout=seconds)
-    except WorkerLost as error:
-        failure = Prediction(error=f"It {error}.")
-    if failure:  # That says nothing of how well it segments, so it must not become a table of zeros.
-        raise InputError(f"The {role} cannot be loaded. {failure.error}\n{failure.traceback}".rstrip())
-    try:
-        return step(segmenter, *more) if here else worker.call(step, segmenter, *more, timeout=timeout)
+        return _call(worker, step, segmenter, *more, timeout=timeout)
     except WorkerLost as error:
         return Prediction(error=f"The {role} {error}.")
+
+
+def _call(worker: Worker, step: Callable[..., Any], segmenter: Any, *more: Any, timeout: float) -> Any:
+    """One that cannot be pickled runs in this process."""
+    is_sent = isinstance(segmenter, Pickled)
+    return worker.call(step, segmenter, *more, timeout=timeout) if is_sent else step(segmenter, *more)

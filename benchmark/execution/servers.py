@@ -25,6 +25,9 @@ class ModelServers:
         self._lock = threading.Lock()
         self._closed = False
 
+    def is_new(self, token: str) -> bool:
+        return token not in self._servers
+
     @contextmanager
     def turn(self, token: str) -> Iterator[Worker]:
         """Wait for this segmenter's process, and have it alone."""

@@ -54,6 +54,10 @@ class TrainingSet:
     truth: str = "vessels"
 
     @cached_property
+    def marks(self) -> list[str]:
+        return learned_marks(self.cases, partial(self.engine.map, label="Reading"))
+
+    @cached_property
     def key(self) -> str:
         """Names the pictures and labels."""
         hashes = self.engine.map(partial(_hash, self.cases), range(len(self.cases)), "Reading")
@@ -76,10 +80,12 @@ def train_models(
         (segmenter, data.cases, data.truth, seed)
         for segmenter, data, seed in (lacking[path] for path in order)
     ]
+    marks = {path: lacking[path][1].marks for path in order}
     if tasks:
         mapper = partial(lacking[order[0]][1].engine.map, label="Training")
         models = mapper(_train, tasks) if len(tasks) > 1 else [_train(tasks[0], mapper)]
         for path, model in zip(order, models, strict=True):
+            model.seen = list(dict.fromkeys([*model.seen, *marks[path]]))
             model.save(path)
     return {name: dataclasses.replace(trainings[name][0], weights=str(path)) for name, path in paths.items()}
 
@@ -90,9 +96,7 @@ def _hash(cases: Cases, index: int) -> str:
 
 def _train(task: tuple[Trainable, Cases, str, int], mapper: Mapper = map) -> Model:
     segmenter, cases, truth, seed = task
-    model = segmenter.train(cases, Training(seed, truth, mapper))
-    model.seen = list(dict.fromkeys([*model.seen, *learned_marks(cases, mapper)]))
-    return model
+    return segmenter.train(cases, Training(seed, truth, mapper))
 
 
 def learned_marks(cases: Cases, mapper: Mapper) -> list[str]:

@@ -12,7 +12,8 @@ from ..config.composition import compose
 from ..config.scoring import RunConfig
 from ..evaluation.cache import open_cache
 from ..evaluation.dispatch import score_cases
-from ..evaluation.jobs import Job, Source, plan_jobs
+from ..evaluation.jobs import Job, Source
+from ..evaluation.planning import plan_jobs
 from ..evaluation.scores import Scores
 from ..evaluation.steps import ScoredCase
 from ..execution.pool import Pool

@@ -14,6 +14,8 @@ from fundusbench.core.roles import Segmenter
 from fundusbench.core.targets import DISC_CUP, PARTS
 from fundusbench.metrics.two_maps import from_channels
 
+MOST_MARKED = 0.75  # An output that marks more of the field, but not all, is taken to be inverted.
+
 
 @dataclass
 class Adapter(Segmenter):

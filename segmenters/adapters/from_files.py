@@ -22,11 +22,10 @@ from fundusbench.core.targets import BIOMARKERS, DISC_CUP
 from fundusbench.metrics.two_maps import Output, from_channels
 
 from ..inference import paste, resize
-from .adapter import Adapter
+from .adapter import MOST_MARKED, Adapter
 from .numbers import read_numbers
 
 _SAME_SHAPE = 0.02  # How far two ratios of width to height may differ, as rounding the sides makes them.
-_MOST_MARKED = 0.75  # An output that marks more of the field, but not all, is taken to be inverted.
 
 
 @dataclass
@@ -120,11 +119,7 @@ def _refuse_inverted(output: NDArray[Any], fov: Mask, path: Path) -> None:
     """Marking the whole field is a fair baseline. Marking all but thin lines is a picture for print."""
     inside = output[fov]
     low, high = (float(inside.min()), float(inside.max())) if inside.size else (0, 0)
-    if (
-        low >= 0
-        and 0.5 < high <= 1
-        and looks_inverted(marked := output > (low + high) / 2, fov, _MOST_MARKED)
-    ):
+    if low >= 0 and 0.5 < high <= 1 and looks_inverted(marked := output > (low + high) / 2, fov, MOST_MARKED):
         share = marked[fov].mean()
         raise InputError(
             f"{path} marks {share:.0%} of the field of view, so it is probably dark on light. If so, set "

@@ -1,8 +1,11 @@
 """How a photograph becomes a network's input, and its output a score map."""
 
 import dataclasses
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
@@ -10,10 +13,12 @@ from fundusbench.core.case import Floats, Photo
 from fundusbench.core.errors import InputError
 from fundusbench.core.fov import fov_box, fov_circle
 from fundusbench.core.knobs import knob
-from fundusbench.metrics.two_maps import checked_for
 
-from ..inference import Forward, crop, paste, resize, run_mirrored, run_padded, run_tiled
+from ..inference import Box, Forward, crop, paste, resize
 from .adapter import Adapter
+from .batches import Batches, usual_batch
+from .score_maps import OutputReader
+from .windows import Windows
 
 # Each input channel as a mixture of red, green and blue.
 COLOURS = {
@@ -42,10 +47,17 @@ class Network(Adapter):
     std: list[float] = knob([1.0], "Divides the input: one value, or one per channel.")
     activation: str = knob("none", "Turns logits into scores.", choices=("none", "sigmoid", "softmax"))
     channel: int | None = knob(
-        None, "The output channel that holds the target; default: the last of one or two.", bounds=(0, 1024)
+        None,
+        "The output channel that holds the target; default: the only one, or the one after the background.",
+        bounds=(0, 1024),
     )
     output: str | None = knob(None, "Which of several outputs to score: its name, or its place from 0 or -1.")
     flips: bool = knob(False, "Average the scores of the input's four mirror images.")
+    batch: int | None = knob(
+        None,
+        "Feed so many tiles or photographs at once; default: a photograph's tiles, if that changes no score.",
+        bounds=(1, 4096),
+    )
 
     def check(self, ids: list[str]) -> None:
         if self.size is not None and (len(self.size) not in (1, 2) or min(self.size) < 1):
@@ -61,6 +73,17 @@ class Network(Adapter):
                 )
         if min(self.std) <= 0:
             raise InputError(f"segmenter.std is {self.std}; expected values above 0.")
+        if (self.batch or 1) > 1 and not (self.tile or self.flips or self.exclusive):
+            raise InputError(
+                "segmenter.batch has nothing to gather, since each worker has a network of its own and one "
+                "input at a time. Add segmenter.exclusive=true, or remove the key."
+            )
+
+    def batch_size(self) -> int:
+        """Tiles fill the batches by themselves."""
+        return (
+            math.ceil((self.batch or 1) / (4 if self.flips else 1)) if self.exclusive and not self.tile else 1
+        )
 
     def refuse_network_keys(self, reason: str) -> None:
         """A key that changed nothing would make a sweep over it lie."""
@@ -71,31 +94,40 @@ class Network(Adapter):
             ):
                 raise InputError(f"segmenter.{key} applies to PyTorch modules, but {reason}. Remove the key.")
 
-    def apply(self, forward: Forward, photo: Photo, fixed: tuple[int, int] | None = None) -> Floats:
-        """Score a photograph with a network, which may take only inputs of a `fixed` height and width."""
-        tile = (self.tile, self.tile) if self.tile else None
+    def apply(
+        self, forward: Forward, photos: Sequence[Photo], fixed: tuple[int, int] | None = None
+    ) -> list[Floats]:
+        """Score photographs with a network, which may take only inputs of a `fixed` height and width."""
+        boxes = [self._box(photo) for photo in photos]
+        windows = [self._windows(photo, box, fixed) for photo, box in zip(photos, boxes, strict=True)]
+        count, pixels = len(windows[0]), math.prod(windows[0].size)
+        size = min(self.batch, count * self.batch_size()) if self.batch else usual_batch(count, pixels)
+        outputs = self._batches.outputs(forward, itertools.chain(*windows), size)
+        return [self._score_map(*each, outputs) for each in zip(photos, boxes, windows, strict=True)]
+
+    @cached_property
+    def _batches(self) -> Batches:
+        return Batches(asked=bool(self.batch))
+
+    def _box(self, photo: Photo) -> Box:
         height, width = photo.fov.shape
-        box = fov_box(photo.fov, square=True) if self.crop else (0, 0, height, width)
+        return fov_box(photo.fov, square=True) if self.crop else (0, 0, height, width)
+
+    def _windows(self, photo: Photo, box: Box, fixed: tuple[int, int] | None) -> Windows:
+        tile = (self.tile, self.tile) if self.tile else None
         size = self._input_size(photo, box[2:]) or (None if tile else fixed)
         image = resize(crop(photo.image, box) if self.crop else photo.image, size or box[2:])
         planes = image @ (COLOURS[self.colours].T * self.scale / 255).astype(np.float32)
         planes = (planes - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)
-        planes = planes.transpose(2, 0, 1)
-        ranges: list[float] = []
-        score = partial(self._score, forward, ranges)
-        if window := fixed or tile:
-            run = partial(run_tiled, score, tile=window, overlap=self.overlap)
-        else:
-            run = partial(run_padded, score, multiple=1 if self.size else self.multiple)
-        scores = run_mirrored(run, planes) if self.flips else run(planes)
-        if self.activation != "none" and min(ranges) >= 0 and max(ranges) <= 1:
-            raise InputError(
-                f"The network's output runs from {min(ranges):.3g} to {max(ranges):.3g}, so it ends in an "
-                f"activation already, and segmenter.activation={self.activation} would apply a second. "
-                "Remove the key."
-            )
+        multiple = 1 if self.size else self.multiple
+        return Windows(planes.transpose(2, 0, 1), fixed or tile, self.overlap, multiple, self.flips)
+
+    def _score_map(self, photo: Photo, box: Box, windows: Windows, outputs: Iterator[Floats]) -> Floats:
+        reader = OutputReader(self, self._target, self.activation, self.channel)
+        scores = windows.join(reader.scores(output, windows.size) for output in outputs)
         maps = [resize(each, box[2:]).clip(0, 1) for each in (scores if self.parts else [scores])]
         maps = [paste(each, box, photo.fov.shape) for each in maps] if self.crop else maps
+        reader.check(maps[0], photo.fov)
         return np.stack(maps) if self.parts else maps[0]
 
     def _input_size(self, photo: Photo, shown: tuple[int, ...]) -> tuple[int, int] | None:
@@ -105,57 +137,3 @@ class Network(Adapter):
             factor = self.diameter / (2 * fov_circle(photo.fov)[2])
             return round(shown[0] * factor), round(shown[1] * factor)
         return None
-
-    def _score(self, forward: Forward, ranges: list[float], batch: Floats) -> Floats:
-        """From (1, channels, height, width) to scores of (height, width). `ranges` gains its extremes."""
-        from scipy.special import expit, softmax
-
-        raw = np.asarray(forward(batch), np.float32)
-        if raw.ndim not in (2, 3, 4) or min(raw.shape[-2:]) < 2:
-            raise InputError(
-                f"The network's output has shape {raw.shape}; expected (1, classes, height, width)."
-            )
-        classes = raw.reshape(-1, *raw.shape[-2:])
-        if (self.channel is None and len(classes) > 2 and not self.parts) or (self.channel or 0) >= len(
-            classes
-        ):
-            raise InputError(
-                f"The network's output has {len(classes)} channels. Name the target's with "
-                f"segmenter.channel, from 0 to {len(classes) - 1}."
-            )
-        ranges += [float(raw.min()), float(raw.max())]
-        if self.activation == "softmax":
-            if len(classes) == 1:
-                raise InputError("The softmax of one channel is always 1. Use segmenter.activation=sigmoid.")
-            classes = softmax(classes, axis=0)
-        scores = classes if self.parts else classes[-1 if self.channel is None else self.channel]
-        if self.activation == "sigmoid":
-            scores = expit(scores)
-        if self.parts and len(classes) == 1:
-            return self._two_maps(scores, batch.shape[-2:])  # Labels, from a network that ends in an argmax.
-        if scores.min() < -1e-4 or scores.max() > 1 + 1e-4:
-            remedy = "sigmoid" if len(classes) == (len(self.parts) or 1) else "softmax"
-            raise InputError(
-                f"The network's output runs from {scores.min():.3g} to {scores.max():.3g}; expected scores "
-                f"in [0, 1]. For logits, add segmenter.activation={remedy}."
-            )
-        return (self._two_maps if self.parts else _at_input_size)(scores, batch.shape[-2:])
-
-    def _two_maps(self, classes: Floats, size: tuple[int, ...]) -> Floats:
-        if self.activation == "softmax" and len(classes) == 2:
-            raise InputError(
-                "The softmax of two channels leaves no background. Use sigmoid for two structures."
-            )
-        maps = checked_for(self._target, self.by_keys(classes), classes.shape[1:])
-        return np.stack([_at_input_size(np.asarray(each), size) for each in maps])
-
-
-def _at_input_size(scores: Floats, size: tuple[int, ...]) -> Floats:
-    """Enlarge a strided output. A cropped one, from unpadded convolutions, would be misplaced by that."""
-    strides = np.divide(size, scores.shape)
-    if strides.max() > 1 and not np.allclose(strides, strides.round(), rtol=0.002):
-        raise InputError(
-            f"The network turns {size[0]} × {size[1]} pixels into {scores.shape[0]} × {scores.shape[1]}; "
-            "expected the same size, or a whole fraction of it. Pad its output, or wrap it in a function."
-        )
-    return resize(scores, size)

@@ -3,6 +3,7 @@
 import mmap
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,7 +39,7 @@ class _Input:
     name: str
     kind: type
     channels_last: bool
-    batch: int
+    batch: int | None
     channels: int | None
     size: tuple[int, int] | None
 
@@ -67,7 +68,10 @@ class Onnx(Network):
         _ = self._loaded
 
     def segment(self, photo: Photo) -> NDArray[Any]:
-        return self.apply(self._forward, photo, self._loaded[1].size)
+        return self.segment_batch([photo])[0]
+
+    def segment_batch(self, photos: Sequence[Photo]) -> list[Any]:
+        return self.apply(self._forward, photos, self._loaded[1].size)
 
     def identity(self) -> dict[str, str]:
         data = _external_weights(self.path)
@@ -95,8 +99,9 @@ class Onnx(Network):
         session, taken = self._loaded
         batch = batch.transpose(0, 2, 3, 1) if taken.channels_last else batch
         batch = batch.round() if taken.kind is np.uint8 else batch
-        fed: NDArray[Any] = batch.astype(taken.kind).repeat(taken.batch, 0)
-        output = session.run([self._output_name(session)], {taken.name: fed})[0][:1]
+        filled = max(taken.batch or 1, len(batch)), *batch.shape[1:]
+        fed: NDArray[Any] = np.resize(batch.astype(taken.kind), filled)
+        output = session.run([self._output_name(session)], {taken.name: fed})[0][: len(batch)]
         classes_last = output.ndim == 4 and output.shape[3] < output.shape[1] and taken.channels_last
         return output.transpose(0, 3, 1, 2) if classes_last else output
 
@@ -113,7 +118,7 @@ class Onnx(Network):
         channels_last = shape[0] not in (1, 3) and shape[2] in (1, 3)
         channels, height, width = (shape[2], *shape[:2]) if channels_last else shape
         size = (height, width) if height and width else None
-        taken = _Input(inputs[0].name, _TYPES[inputs[0].type], channels_last, batch or 1, channels, size)
+        taken = _Input(inputs[0].name, _TYPES[inputs[0].type], channels_last, batch, channels, size)
         self._check_keys(taken)
         self._output_name(session)
         return taken
@@ -126,6 +131,11 @@ class Onnx(Network):
             raise InputError(
                 f"{self.path} takes {taken.channels} channels, but segmenter.colours={self.colours} gives "
                 f"{given}. Use green or grey for one, and rgb or bgr for three."
+            )
+        if taken.batch and (self.batch or 1) > taken.batch:
+            raise InputError(
+                f"{self.path} takes batches of {taken.batch}, but segmenter.batch is {self.batch}. Export it "
+                "with a free batch size, or remove the key."
             )
         if taken.kind is np.uint8 and self.scale != 255:
             raise InputError(f"{self.path} takes whole grey levels. Add segmenter.scale=255.")

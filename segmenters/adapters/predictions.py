@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fundusbench.core.case import Photo
-from fundusbench.core.decoding import highest_value
+from fundusbench.core.decoding import decode, highest_value
 from fundusbench.core.errors import InputError
 from fundusbench.core.file_names import list_images, pair_by_id
 from fundusbench.core.knobs import knob
+from fundusbench.core.picture import as_stored, upright
 from fundusbench.core.targets import BIOMARKERS
 from fundusbench.metrics.two_maps import Numbers, Output
 
@@ -25,6 +28,11 @@ class Predictions(FromFiles):
 
     root: str | None = knob(
         None, "The folder of predictions, one file per case, or a CSV file of biomarkers.", path=True
+    )
+    exif: str | None = knob(
+        None,
+        "Whether the predictions follow their photographs' orientation tag.",
+        choices=("follow", "ignore"),
     )
 
     def __post_init__(self) -> None:
@@ -54,6 +62,27 @@ class Predictions(FromFiles):
             read = self.read if len(folders) == 1 else self.read_one
             outputs.append(read(path, photo, others, partial(self._highest_value, folder)))
         return outputs[0] if len(outputs) == 1 else np.stack([np.asarray(each) for each in outputs])
+
+    def place(self, output: NDArray[Any], path: Path, photo: Photo) -> NDArray[Any]:
+        tag, followed = photo.exif
+        if tag > 1 and self._is_upright(output.shape, path, photo) != followed:
+            output = (upright if followed else as_stored)(output, tag)
+        return super().place(output, path, photo)
+
+    def _is_upright(self, shape: tuple[int, ...], path: Path, photo: Photo) -> bool:
+        """Whether it lies as a viewer shows its photograph. OpenCV follows the tag, and Pillow does not."""
+        tag, followed = photo.exif
+        if decode(path).orientation == tag:
+            return True
+        if self.exif:
+            return self.exif == "follow"
+        if tag > 4 and shape == photo.fov.shape != shape[::-1]:  # After a quarter turn, the size tells.
+            return followed
+        raise InputError(
+            f"The photograph of case {photo.id} has the EXIF orientation tag {tag}, which turns or mirrors "
+            f"it, and {path} has not. If they match as a viewer shows them, set segmenter.exif=follow; if "
+            "they match as they are stored, set segmenter.exif=ignore."
+        )
 
     def files(self) -> set[Path]:
         return set()  # Like real images, they must lie at the same path on every machine.

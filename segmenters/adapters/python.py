@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -73,7 +73,10 @@ class Python(Network):
         _ = self._segment
 
     def segment(self, photo: Photo) -> Output:
-        return pytorch.to_array(self._segment(photo))
+        return self.segment_batch([photo])[0]
+
+    def segment_batch(self, photos: Sequence[Photo]) -> list[Any]:
+        return list(map(pytorch.to_array, self._segment(photos)))
 
     def identity(self) -> dict[str, str]:
         files: set[Path] = set()
@@ -107,7 +110,7 @@ class Python(Network):
         vars(self).update(state, _held=state["_held"] and pickle.loads(state["_held"]))
 
     @cached_property
-    def _segment(self) -> Callable[[Photo], Any]:
+    def _segment(self) -> Callable[[Sequence[Photo]], Any]:
         target, arguments = self._held, dict(self.args)
         weights = str(existing_weights(self.weights)) if self.weights else None
         if self._is_in_file:
@@ -127,7 +130,8 @@ class Python(Network):
             if pytorch.takes_tensors(target):
                 forward = pytorch.forward_on(target, self.device, arguments, self.output)
                 return partial(self.apply, forward)
-        return self._bind(target, arguments, weights)
+        function = self._bind(target, arguments, weights)
+        return lambda photos: [function(photo) for photo in photos]
 
     def _bind(self, target: Any, arguments: dict[str, Any], weights: str | None) -> Callable[[Photo], Any]:
         """Her code as a function of a photograph."""

@@ -231,6 +231,7 @@ def test_an_exif_tag_that_the_mask_lacks_is_named(tmp_path, tag, side, quarters)
     write(tmp_path, {"vessels/1.png": VESSELS[:, :side]})
     with pytest.raises(InputError, match=rf"EXIF orientation tag {tag}.*dataset\.exif"):
         cases(tmp_path)[0]
+    assert cases(tmp_path, exif="ignore")[0].photo.exif == (tag, False)
     assert np.array_equal(cases(tmp_path, exif="ignore")[0].image, PHOTO[:, :side])
     assert np.array_equal(cases(tmp_path, exif="follow")[0].image, np.rot90(PHOTO[:, :side], quarters))
 

@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, load, numpy_helper, save
 from fundusbench.core.case import Photo
 from fundusbench.core.errors import InputError
 from fundusbench.segmenters.adapters.onnx import Onnx
-from fundusbench.segmenters.inference import run_tiled
+from fundusbench.segmenters.adapters.windows import Windows
 
 Y, X = np.mgrid[:70, :90]
 IMAGE = np.dstack([X, X + 2 * Y, Y]).astype(np.uint8)
@@ -134,13 +134,12 @@ def test_a_crop_to_the_field_is_put_back_in_its_place(model, keys, tolerance):
 
 def test_flips_average_the_four_mirror_images():
     ramp = np.linspace(0, 1, 90, dtype=np.float32) * np.linspace(0, 1, 70, dtype=np.float32)[:, None]
-    scores = Onnx(flips=True, multiple=1).apply(lambda batch: batch[:, 1:2] * ramp, PHOTO)
+    (scores,) = Onnx(flips=True, multiple=1).apply(lambda batch: batch[:, 1:2] * ramp, [PHOTO])
     assert scores == pytest.approx(GREEN / 4, abs=1e-5)
 
 
 @given(st.integers(1, 50), st.integers(1, 50), st.integers(8, 40), st.floats(0, 0.8))
 def test_tiles_leave_no_seam(height, width, tile, overlap):
     planes = np.random.default_rng(0).random((1, height, width), np.float32)
-    assert run_tiled(lambda batch: batch[0, 0], planes, (tile, tile), overlap) == pytest.approx(
-        planes[0], 1e-4
-    )
+    windows = Windows(planes, (tile, tile), overlap)
+    assert windows.join(window[0] for window in windows) == pytest.approx(planes[0], 1e-4)

@@ -6,8 +6,9 @@ import PIL.Image
 import pytest
 import tifffile
 
-from fundusbench.core.case import Photo
+from fundusbench.core.case import Exif, Photo
 from fundusbench.core.errors import InputError
+from fundusbench.core.picture import upright
 from fundusbench.segmenters.adapters.predictions import Predictions
 
 Y, X = np.mgrid[:80, :120]
@@ -138,3 +139,17 @@ def test_the_dense_vessels_of_a_tiny_picture_are_told_from_an_inversion(tmp_path
     cv2.imwrite(tmp_path / "a.png", ~(fov & (X % 5 < 2)) * np.uint8(255))
     with pytest.raises(InputError, match=r"segmenter\.invert"):
         Predictions(root=str(tmp_path)).segment(photo)
+
+
+@pytest.mark.parametrize("tag", range(2, 9))
+@pytest.mark.parametrize("followed", [True, False])
+def test_a_prediction_is_turned_as_its_photograph(tmp_path, tag, followed):
+    stored = VESSELS[:, :80]
+    shown = upright(stored, tag)
+    truth = shown if followed else stored
+    photo = Photo("a", np.zeros((80, 80, 3), np.uint8), np.ones((80, 80), bool), Exif(tag, followed))
+    for exif, saved in (("ignore", stored), ("follow", shown)):
+        PIL.Image.fromarray(saved).save(tmp_path / "a.png")
+        with pytest.raises(InputError, match=rf"orientation tag {tag}.*segmenter\.exif"):
+            Predictions(root=str(tmp_path)).segment(photo)
+        assert np.array_equal(Predictions(root=str(tmp_path), exif=exif).segment(photo), truth)

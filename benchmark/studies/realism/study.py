@@ -55,7 +55,7 @@ def run_realism(config: RealismConfig) -> int:
     ):
         store = Path(config.store).expanduser() if config.store else output.out / STATE / "store"
         store.mkdir(parents=True, exist_ok=True)
-        with open_evaluator(config, output.out, store) as evaluator:
+        with open_evaluator(config, output.out, store, shared=bool(config.store)) as evaluator:
             findings = Study(config, panel, sets, evaluator, store, Path(scratch)).conduct()
         output.photos, output.failed, output.notices = True, findings.failed, findings.notices
         output.metrics = write_findings(output.out, config, findings)

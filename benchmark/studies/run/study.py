@@ -8,8 +8,9 @@ from ...config.composition import Plan
 from ...config.scoring import RunConfig
 from ...console import print_table, warn
 from ...evaluation.evaluator import open_evaluator
-from ...evaluation.jobs import RunJob, plan_jobs
+from ...evaluation.jobs import RunJob
 from ...evaluation.manifest import Repeat
+from ...evaluation.planning import plan_jobs
 from ...evaluation.scores import Scores, describe_failures, score_names
 from ...evaluation.steps import ScoredCase
 from ...outputs import claim_folder

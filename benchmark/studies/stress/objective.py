@@ -18,7 +18,8 @@ from ...config.scoring import RunConfig
 from ...config.settings import PART_NAME, as_typed, flatten
 from ...console import warn
 from ...evaluation.evaluator import Evaluator
-from ...evaluation.jobs import Keep, RunJob, plan_jobs
+from ...evaluation.jobs import Keep, RunJob
+from ...evaluation.planning import plan_jobs
 from ...evaluation.scores import Scores
 from ...tracking.recording import command_line
 from .ranges import Range

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -38,6 +38,13 @@ class Landmarks:
         return "right" if self.disc[0] > self.fovea[0] else "left"
 
 
+class Exif(NamedTuple):
+    """A file's orientation tag, 1 being none, and whether the picture was turned by it."""
+
+    tag: int = 1
+    followed: bool = True
+
+
 @dataclass(frozen=True)
 class Photo:
     """All that a segmenter may see of a case.
@@ -46,11 +53,13 @@ class Photo:
         id: The case's name, by which saved predictions are found.
         image: uint8 RGB, (height, width, 3).
         fov: The field of view, bool (height, width).
+        exif: How its file is turned, for laying saved predictions on it.
     """
 
     id: str
     image: Image
     fov: Mask
+    exif: Exif = Exif()
 
 
 @dataclass
@@ -69,6 +78,7 @@ class Case:
         patient: Cases of one patient are resampled together.
         provenance: Whether it holds real pixels, and which eyes it comes from.
         annotations: A photograph's further cells in `splits.csv`, by their header in lower case.
+        exif: As in `Photo`.
     """
 
     id: str
@@ -82,10 +92,11 @@ class Case:
     patient: str | None = None
     provenance: Provenance = field(default_factory=Provenance)
     annotations: dict[str, str] = field(default_factory=dict)
+    exif: Exif = Exif()
 
     @property
     def photo(self) -> Photo:
-        return Photo(self.id, self.image, self.fov)
+        return Photo(self.id, self.image, self.fov, self.exif)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -11,11 +11,14 @@ from functools import cached_property, update_wrapper
 from pathlib import Path
 from typing import Any
 
+from .compiling import compile_together
+
 
 class _Kernel:
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         update_wrapper(self, function)
-        self._function, self._options = function, options
+        # No kernel is called from C, and compiling an entry for that takes time.
+        self._function, self._options = function, {"no_cfunc_wrapper": True, **options}
 
     @cached_property
     def _dispatcher(self) -> Any:
@@ -28,7 +31,12 @@ class _Kernel:
             return numba.njit(**self._options)(self._function)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._dispatcher(*arguments, **keywords)
+        return self._compiled(*arguments, **keywords)
+
+    @cached_property
+    def _compiled(self) -> Any:
+        compile_together(self._dispatcher)
+        return self._dispatcher
 
     def __getattr__(self, name: str) -> Any:
         # Numba finds a kernel that another calls through `_numba_type_`, `targetoptions` and `py_func`.

@@ -1,12 +1,12 @@
 """The role of a tool that turns masks into biomarkers, and what it is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from .biomarkers.definitions import DEFINITIONS, Disc
 from .case import Image, Mask
-from .knobs import knob, knob_files, relocate_knobs
+from .knobs import knob
+from .roles import Tool
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,11 @@ class SegmentedPhoto:
 
 
 @dataclass
-class Measurer:
+class Measurer(Tool):
     """A tool that measures vessels: `measurer=`. A plugin writes `measure`, and the rest where it applies.
 
     A run calls `check` and `identity` in the user's process, and `prepare` and `measure` in the workers.
+    It inherits `identity`, `files` and `relocate` from `Tool`.
 
     Example:
         >>> @dataclass
@@ -67,19 +68,3 @@ class Measurer:
             has no scale. None or NaN is a value that could not be measured, and counts as a failure.
         """
         raise NotImplementedError
-
-    def identity(self) -> dict[str, str]:
-        """Hashes, by name, of the files that decide its numbers. Changed ones never get an old result."""
-        return {}
-
-    def files(self) -> set[Path]:
-        """The files that a worker on another machine is sent; by default those that its keys name."""
-        return knob_files(self)
-
-    def relocate(self, moved: Callable[[Path], Path]) -> None:
-        """Point at the copies of `files` on another machine.
-
-        Args:
-            moved: Gives the copy of a file or folder.
-        """
-        relocate_knobs(self, moved)

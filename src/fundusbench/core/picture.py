@@ -25,6 +25,7 @@ class Picture:
         lossy: The format's name, if its compression may have changed the values.
         bits: The depth, where the file declares less than its type holds.
         indices: A palette picture's numbers.
+        tag: The file's EXIF orientation, followed or not.
     """
 
     pixels: NDArray[Any]
@@ -33,6 +34,7 @@ class Picture:
     lossy: str = ""
     bits: int | None = None
     indices: NDArray[Any] | None = None
+    tag: int = 1
 
     @classmethod
     def read(cls, path: Path | str, channel: int | None = None, key: str = "", turn: bool = True) -> Self:
@@ -52,15 +54,17 @@ class Picture:
         if differ or (channel or 0) >= len(pages):
             remedy = f"Choose with {key}, from 0 to {len(pages) - 1}" if key else "Save the right one alone"
             raise InputError(f"{path} holds {len(pages)} pages or channels. {remedy}.")
-        orientation = found.orientation if turn and found.orientation in _TURNS else 1
+        tag = found.orientation if found.orientation in _TURNS else 1
+        orientation = tag if turn else 1
         indices = found.indices if channel is None and len(pages) == 1 else None
         return cls(
-            _upright(pages[channel or 0], orientation),
+            upright(pages[channel or 0], orientation),
             str(path),
             orientation,
             found.lossy,
             found.bits,
-            None if indices is None else _upright(indices, orientation),
+            None if indices is None else upright(indices, orientation),
+            tag,
         )
 
     def over_black(self) -> NDArray[Any]:
@@ -90,6 +94,11 @@ def _is_grey(colours: NDArray[Any], lossy: bool) -> bool:
     return all(cv2.norm(green, other, cv2.NORM_INF) <= slack for other in (red, blue))
 
 
-def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
+def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     mirrored, quarters = _TURNS.get(orientation, (False, 0))
     return np.ascontiguousarray(np.rot90(pixels[:, ::-1] if mirrored else pixels, quarters))
+
+
+def as_stored(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
+    """Undo `upright`. All but the quarter turns undo themselves."""
+    return upright(pixels, {6: 8, 8: 6}.get(orientation, orientation))

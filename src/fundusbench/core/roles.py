@@ -1,7 +1,7 @@
 """What a plugin subclasses. Each is a dataclass whose fields, declared with `knob`, are its config."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -106,11 +106,33 @@ class Dataset:
 
 
 @dataclass
-class Segmenter:
+class Tool:
+    """What segmenters and measurers share: their files are hashed, and sent to other machines."""
+
+    def identity(self) -> dict[str, str]:
+        """Hashes, by name, of the files that decide its output. Changed ones never get an old result."""
+        return {}
+
+    def files(self) -> set[Path]:
+        """The files that a worker on another machine is sent; by default those that its keys name."""
+        return knob_files(self)
+
+    def relocate(self, moved: Callable[[Path], Path]) -> None:
+        """Point at the copies of `files` on another machine.
+
+        Args:
+            moved: Gives the copy of a file or folder.
+        """
+        relocate_knobs(self, moved)
+
+
+@dataclass
+class Segmenter(Tool):
     """An algorithm under test: `segmenter=`. A plugin writes `segment`, and the rest where it applies.
 
     A run calls `check`, `identity`, `threshold` and `seen` in the user's process. It then pickles the
     segmenter for the workers, which call `prepare` and `segment`. So heavy state is loaded in those two.
+    It inherits `identity`, `files` and `relocate` from `Tool`.
 
     Attributes:
         exclusive: Whether one process must hold it and be fed by the others, as a model on a GPU needs.
@@ -167,21 +189,20 @@ class Segmenter:
         """The `Case.marks` of each case that its weights or threshold came from."""
         return frozenset()
 
-    def identity(self) -> dict[str, str]:
-        """Hashes, by name, of the files that decide its output. Changed ones never get an old result."""
-        return {}
+    def batch_size(self) -> int:
+        """How many photographs an `exclusive` segmenter wants at once, through `segment_batch`."""
+        return 1
 
-    def files(self) -> set[Path]:
-        """The files that a worker on another machine is sent; by default those that its keys name."""
-        return knob_files(self)
-
-    def relocate(self, moved: Callable[[Path], Path]) -> None:
-        """Point at the copies of `files` on another machine.
+    def segment_batch(self, photos: Sequence[Photo]) -> list[Any]:
+        """Segment several photographs at once. If that fails, each is given to `segment` alone.
 
         Args:
-            moved: Gives the copy of a file or folder.
+            photos: At most `batch_size`. No output may depend on the other photographs.
+
+        Returns:
+            What `segment` gives, for each.
         """
-        relocate_knobs(self, moved)
+        return [self.segment(photo) for photo in photos]
 
     def takes_all_photos(self) -> bool:
         """Whether it must see all of a run's photographs at once, through `segment_all`."""

@@ -105,7 +105,7 @@ def test_dasks_own_cluster_listens_on_loopback_only(desk):
     from fundusbench.benchmark.config.composition import compose
     from fundusbench.benchmark.config.scoring import RunConfig
     from fundusbench.benchmark.evaluation.evaluator import open_evaluator
-    from fundusbench.benchmark.evaluation.jobs import plan_jobs
+    from fundusbench.benchmark.evaluation.planning import plan_jobs
 
     config = compose(RunConfig, [*desk.keys, "engine=dask"])
     with open_evaluator(config, desk.folder, store=desk.folder) as evaluator:
