@@ -37,6 +37,7 @@ def upload(client: Any, run_id: str, run: Run, redactor: Redactor | None) -> dic
     for path in map(Path, run.pictures):
         with Image.open(path) as picture:
             picture.thumbnail(_THUMBNAIL)
+            picture.encoderinfo = {"compress_level": 1}  # The usual level takes several times as long.
             client.log_image(run_id, picture, key=path.stem, synchronous=True)
     tables = [{"path": f"tables/{name}.json", "type": "table"} for name in run.tables]
     tags = {"withheld": ", ".join(withheld), "mlflow.loggedArtifacts": json.dumps(tables) if tables else ""}

@@ -1,6 +1,7 @@
 """Times every feature beside its peers, with peak memory. Run it from the repository, on an idle machine.
 
-The peers need `pip install monai`. Set FUNDUSBENCH_DATA to time real photographs in place of phantoms.
+The peers need `pip install monai`. Set FUNDUSBENCH_DATA to time real photographs in place of phantoms; the
+parts `fit` and `foretell` need it. The part `waits` times the first run, sweeps and `compare`.
 """
 
 import argparse
@@ -13,19 +14,30 @@ from pathlib import Path
 
 from fundusbench.benchmark.console import print_table, warn
 from fundusbench.benchmark.tables import write_json
-from scripts.speed.measure import Bench, Failed
-from scripts.speed.parts import PARTS, QUICK, Figure
+from scripts.speed import parts, waits
+from scripts.speed.measure import Bench, Failed, Figure
+from scripts.speed.scaling import scaling
+from scripts.speed.studio import studio
+
+QUICK = (
+    *(parts.phantoms, parts.generate, parts.metrics, parts.noise, parts.frangi, parts.segmenters),
+    *(parts.start, parts.features, studio, waits.waits, waits.fit),
+)
+SLOW = (parts.commands, parts.cases, scaling, waits.foretell)
+PARTS = {part.__name__: part for part in (*QUICK, *SLOW, waits.first_run)}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m scripts.speed", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; default: all")
-    parser.add_argument("--quick", action="store_true", help="the headline targets alone, in about 2 minutes")
+    parser.add_argument(
+        "--quick", action="store_true", help="one size of each, and no slow part: about 8 minutes"
+    )
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no part {', '.join(unknown)}; choose from {', '.join(PARTS)}")
-    names = options.parts or [name for name, part in PARTS.items() if part in QUICK or not options.quick]
+    names = options.parts or [part.__name__ for part in (*QUICK, *SLOW * (not options.quick))]
     if data := os.environ.get("FUNDUSBENCH_DATA"):
         os.environ["FUNDUSBENCH_DATA"] = str(Path(data).resolve())
     machine = f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"

@@ -162,9 +162,37 @@ def noise_spectrum(width: int) -> Work:
     return lambda: noise.noise_spectrum(case.image[..., 1], case.fov & ~case.masks["vessels"])
 
 
-def segment(width: int, name: str) -> Work:
+def segment(width: int, name: str, target: str = "vessels") -> Work:
     case = _case(width)
-    return lambda: fundusbench.segment(case.image, case.fov, overrides=[f"segmenter={name}"])
+    return lambda: fundusbench.segment(case.image, case.fov, [f"segmenter={name}", f"target={target}"])
+
+
+def biomarkers(width: int) -> Work:
+    case = _phantoms(width, 1)[0]
+    masks, disc = case.masks, (*case.landmarks.disc, case.landmarks.disc_radius)
+    return lambda: fundusbench.biomarkers(masks["arteries"], masks["veins"], case.fov, disc, case.image)
+
+
+def crops(size: int, n: str) -> Work:
+    squares = fundusbench.Crops(int(n), size)
+    return lambda: list(squares)
+
+
+def camera_sweep(width: int, knob: str) -> Work:
+    """The pictures of one eye for each job of a sweep, made as the workers make them."""
+    from fundusbench.benchmark.config.composition import compose_plan
+    from fundusbench.benchmark.config.scoring import RunConfig
+    from fundusbench.benchmark.evaluation.planning import plan_jobs
+
+    words = [f"generator.width={width}", f"generator.camera.{knob}", "n=100"]
+    jobs, numbers = plan_jobs(compose_plan(RunConfig, words, True).configs), count()
+
+    def work() -> list[Case]:
+        index = next(numbers)
+        eyes = {source: source.cases[index] for source in {job.source for job in jobs}}
+        return [job.degrade(eyes[job.source]) if job.degrade else eyes[job.source] for job in jobs]
+
+    return work
 
 
 def evaluate(width: int, n: str) -> Work:

@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -24,6 +26,19 @@ class Timing:
     peak: float
 
 
+class Figure(NamedTuple):
+    """A measured value, and the bound that it should keep."""
+
+    name: str
+    value: float
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def met(self) -> bool:
+        return (self.at_most is None or self.value <= self.at_most) and self.value >= (self.at_least or 0)
+
+
 class Failed(Exception):
     """The work ended with an error."""
 
@@ -33,6 +48,7 @@ class Bench:
     """Runs each piece of work once, in a scratch folder, and keeps its timing."""
 
     folder: Path
+    environment: dict[str, str] = field(default_factory=dict)
     timings: dict[str, Timing] = field(default_factory=dict)
 
     def python(self, job: str, width: int, *arguments: str) -> Timing:
@@ -47,7 +63,7 @@ class Bench:
         """A whole command line, from start to exit; the best of `repeats`."""
         label = f"fundusbench {line}"
         if label not in self.timings:
-            runs = [self._spawn(["-m", "fundusbench", *line.split()])[0] for _ in range(repeats)]
+            runs = [self._spawn(["-m", "fundusbench", *shlex.split(line)])[0] for _ in range(repeats)]
             self._keep(label, min(runs, key=lambda timing: timing.wall))
         return self.timings[label]
 
@@ -58,6 +74,7 @@ class Bench:
     def _spawn(self, words: list[str]) -> tuple[Timing, str]:
         # The benchmark's runs must not reach the user's own MLflow server.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_")}
+        environment |= self.environment
         environment["PYTHONPATH"] = str(REPOSITORY) if words[1].startswith("scripts") else ""
         start, spent, peak = time.perf_counter(), _children_cpu(), 0
         with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:

@@ -1,29 +1,14 @@
-"""What is timed, and the figures that follow from it. Each part yields rows for the final table."""
+"""The timings of the kernels and the commands. Each part yields rows for the final table."""
 
-import subprocess
-import sys
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from scripts.speed.measure import REPOSITORY, Bench, Failed
+from scripts.speed.measure import Bench, Figure
 
 SMALL, FULL = 700, 3504  # STARE's and HRF's widths.
 WIDTHS = (SMALL, 1752, FULL)  # About 0.3, 2 and 8 megapixels.
 DEFAULT_WIDTH = 876
+CROPS = 512
 CLASSICAL = ("log_ann", "soares", "hoover", "staal", "mf_fdog", "frangi", "line", "cosfire")
-
-
-class Figure(NamedTuple):
-    """A measured value, and the bound that it should keep."""
-
-    name: str
-    value: float
-    at_most: float | None = None
-    at_least: float | None = None
-
-    @property
-    def met(self) -> bool:
-        return (self.at_most is None or self.value <= self.at_most) and self.value >= (self.at_least or 0)
 
 
 def _growth(name: str, bench: Bench, job: str, *arguments: str) -> Figure:
@@ -125,13 +110,22 @@ def cases(bench: Bench, quick: bool) -> Iterator[Figure]:
     yield Figure("evaluate: time at 160 over 16 cases", tenfold.wall / usual.wall, 11)
 
 
-def scaling(bench: Bench, quick: bool) -> Iterator[Figure]:
-    """Workers, a sweep's overhead and memory at 1,000 cases. It prints a table of its own."""
-    if subprocess.run([sys.executable, "-m", "scripts.scaling"], cwd=REPOSITORY).returncode:
-        raise Failed("scripts.scaling ended with an error.")
-    yield from ()
-
-
-Part = Callable[[Bench, bool], Iterator[Figure]]
-QUICK: tuple[Part, ...] = (phantoms, generate, metrics, noise, frangi, segmenters, start)
-PARTS: dict[str, Part] = {part.__name__: part for part in (*QUICK, commands, cases, scaling)}
+def features(bench: Bench, quick: bool) -> Iterator[Figure]:
+    """Arteries and veins, biomarkers, `measure`, the suite, and crops for training."""
+    for width in (DEFAULT_WIDTH,) if quick else WIDTHS:
+        for name, job in {
+            "The U-Net's vessels": ("segment", width, "unet"),
+            "The U-Net's arteries and veins": ("segment", width, "unet", "av"),
+            "fundusbench.biomarkers": ("biomarkers", width),
+        }.items():
+            yield Figure(f"{name} at {width} px, CPU s", bench.python(*job).cpu)
+    yield Figure("Crops of 128 px a second, on one core", CROPS / bench.python("crops", 128, str(CROPS)).wall)
+    bench.command("generate n=16 out=sixteen")
+    for name, line in {
+        "16 phantoms with target=av": "run segmenter=unet target=av",
+        "An audit of 16 phantoms' biomarkers": "run segmenter=unet target=biomarkers",
+        "measure on 16 photographs": "measure dataset=folder dataset.root=sixteen",
+        "The quick suite of the U-Net": "suite segmenter=unet quick=true",
+        **({} if quick else {"The suite of the U-Net": "suite segmenter=unet"}),
+    }.items():
+        yield Figure(f"{name}, s", bench.command(line).wall)

@@ -1,16 +1,16 @@
 """Times the studio from a slider's click to the new picture on screen. It needs Playwright and Chromium."""
 
 import shutil
+import statistics
 import subprocess
 import sys
-import tempfile
+from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
 import psutil
-from playwright.sync_api import Page, sync_playwright
 
-from fundusbench.benchmark.console import print_table
 from fundusbench.core.processes import kill_tree
+from scripts.speed.measure import Bench, Figure
 
 KNOBS = ("background.pigment", "disc.cdr", "lesions.hard_exudates", "vessels.calibre", "camera.noise")
 SHARES = (0.3, 0.6, 0.4, 0.7, 0.5, 0.8)
@@ -23,46 +23,35 @@ _NEXT_PICTURE = """() => {
 }"""
 
 
-def time_knob(page: Page, knob: str, server: psutil.Process) -> dict[str, str | float]:
-    """On a busy machine the wait is longer, but the processor times stay about the same."""
+def _time_knob(page: Any, knob: str) -> float:
     slider = page.locator(f'[data-key="generator.{knob}"] .q-slider')
     fold = page.locator(".fold .title", has_text=knob.partition(".")[0].capitalize())
     if was_closed := not slider.is_visible():
         fold.click()
-    tools = page.context.new_cdp_session(page)
-    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
-
-    def spent() -> list[float]:
-        browser = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
-        return [sum(server.cpu_times()[:2]), browser["TaskDuration"]]
-
-    rows = []
+    waits = []
     for share in SHARES:
         page.wait_for_timeout(500)
         page.evaluate(_NEXT_PICTURE)
         slider.hover(position={"x": share * slider.evaluate("slider => slider.clientWidth"), "y": 8})
-        before = spent()
         page.mouse.down()
         page.mouse.up()
-        rows.append([page.evaluate("window.waited"), *np.subtract(spent(), before)])
+        waits.append(page.evaluate("window.waited"))
     if was_closed:
         fold.click()
-    columns = ("seconds", "server's CPU s", "browser's CPU s")
-    return {"knob": knob, **dict(zip(columns, np.median(rows, axis=0), strict=True))}
+    return statistics.median(waits)
 
 
-def main() -> None:
-    command = [sys.executable, "-m", "fundusbench", "studio", "browser=false", *sys.argv[1:]]
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
-        server = psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
+def studio(bench: Bench, quick: bool) -> Iterator[Figure]:
+    from playwright.sync_api import sync_playwright
+
+    command = [sys.executable, "-m", "fundusbench", "studio", "browser=false"]
+    with sync_playwright() as driver:
+        server = psutil.Popen(command, cwd=bench.folder, stdout=subprocess.PIPE, text=True)
         try:
             page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.goto(server.stdout.readline().split()[-1])
             page.wait_for_function("document.querySelector('.phantom img')?.naturalWidth")
-            print_table([time_knob(page, knob, server) for knob in KNOBS], "From click to picture, median")
+            seconds = {knob: _time_knob(page, knob) for knob in KNOBS}
         finally:
             kill_tree(server.pid)
-
-
-if __name__ == "__main__":
-    main()
+    yield from (Figure(f"The studio's picture after {knob}, s", median) for knob, median in seconds.items())
