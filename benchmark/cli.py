@@ -43,6 +43,7 @@ def main(words: Sequence[str] | None = None) -> int:
     if words is None:
         words = sys.argv[1:]
         outlive_readers()
+        gc.set_threshold(50_000)  # Imports make many objects and no garbage.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         atexit.register(gc.freeze)  # Else Python spends half a second tidying what is about to go anyway.
     try:

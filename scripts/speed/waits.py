@@ -19,11 +19,10 @@ def waits(bench: Bench, quick: bool) -> Iterator[Figure]:
             ratio = bench.python("camera_sweep", width, knob).cpu / bench.python("phantom", width).cpu
             yield Figure(f"Phantoms of {width} px for camera.{knob}, over the cost of one", ratio, 2)
     yield from first_run(bench, quick)
-    bench.command("run -m segmenter=log_ann,frangi generator.camera.noise=range(0,15) n=16 out=thirty")
-    runs = sorted(path.parent for path in bench.folder.glob("thirty/*/cases.csv"))
-    yield Figure(
-        f"compare of {len(runs)} runs, s", bench.command(shlex.join(["compare", *map(str, runs)])).wall, 2
+    bench.command(
+        "run -m segmenter=log_ann,frangi generator.camera.noise=range(0,15) n=16 generator.width=400 out=thirty"
     )
+    yield Figure("compare of 30 runs, s", bench.command("compare thirty").wall, 2)
     yield from sweep_overhead(bench)
 
 

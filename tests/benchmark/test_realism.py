@@ -10,10 +10,12 @@ from fundusbench.benchmark.evaluation.cache import Cache
 from fundusbench.benchmark.studies.realism.keys import RealismConfig
 from fundusbench.benchmark.studies.realism.panel import choose_panel
 from fundusbench.benchmark.studies.realism.sets import open_real_sets
+from fundusbench.benchmark.studies.realism.shared_planes import sharing_planes
 from fundusbench.benchmark.tables import read_csv
 from fundusbench.benchmark.tracking import recording
 from fundusbench.core.image_files import read_mask, write_png
 from fundusbench.generators.phantom import Phantom
+from fundusbench.segmenters.unet import UNet, anatomy
 
 WIDTH = 256
 IDS = ["=a", "<b>x", "c", "d", "e"]
@@ -204,3 +206,12 @@ def test_foretelling_needs_splits(clinic, tmp_path, capsys):
     root = shutil.copytree(clinic, tmp_path / "copy", ignore=shutil.ignore_patterns("splits.csv"))
     assert cli.main(["realism", f"dataset.root={root}", "parts=foretelling"]) != 0
     assert "Add a splits.csv" in capsys.readouterr().err
+
+
+def test_unets_share_their_input_and_keep_their_scores(monkeypatch):
+    first, second = (Phantom(width=WIDTH).make(0, index).photo for index in range(2))
+    expected = [UNet().segment(photo) for photo in (first, first, second)]
+    monkeypatch.setattr(anatomy, "contrast_planes", made := MagicMock(wraps=anatomy.contrast_planes))
+    for photo, scores in zip((first, first, second), expected, strict=True):
+        assert (sharing_planes(UNet()).segment(photo) == scores).all()
+    assert made.call_count == 2

@@ -34,6 +34,7 @@ from ...evaluation.jobs import Job, Method, Source
 from ...versions import code_version
 from .keys import JudgeKeys, RealismConfig
 from .panel import Panel
+from .shared_planes import sharing_planes
 from .views import take_views
 
 _SHOWN = 4
@@ -81,6 +82,7 @@ def score_side(
     jobs = {}
     for name, segmenter in panel.segmenters.items():
         method, threshold = Method.open(segmenter, source.ids), panel.thresholds.get(name)
+        method.segmenter = sharing_planes(segmenter)
         for fault in [NO_FAULT, *(faults if name in panel.parts.get("curves", []) else [])]:
             cases, degrade = (source, None) if fault == NO_FAULT else (subset, AddFault(fault, config.seed))
             for truth in ["exact"] if source.real else TRUTHS:
