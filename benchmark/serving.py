@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 import webbrowser
+from contextlib import suppress
 
 from fundusbench.core.errors import InputError
 
@@ -11,12 +12,15 @@ HOST = "127.0.0.1"
 
 
 def free_port(wanted: int | None, usual: int) -> int:
+    with listen(wanted, usual) as probe:
+        return int(probe.getsockname()[1])
+
+
+def listen(wanted: int | None, usual: int) -> socket.socket:
+    """On the `wanted` port, or else on the `usual` one or any that is free."""
     for port in [wanted] if wanted else [usual, 0]:
-        try:
-            with socket.create_server((HOST, port)) as probe:
-                return int(probe.getsockname()[1])
-        except OSError:
-            continue
+        with suppress(OSError):
+            return socket.create_server((HOST, port))
     raise InputError(f"port={wanted} is taken, or not allowed. Name another, or leave the key out.")
 
 

@@ -9,7 +9,7 @@ from fastapi import FastAPI, Response
 from fastapi.responses import FileResponse
 from nicegui import app, ui
 
-from ..serving import HOST, free_port, open_browser
+from ..serving import HOST, listen, open_browser
 from .guard import Guard
 from .session import Session
 from .views.outcome import REPORTS
@@ -23,7 +23,8 @@ _UNCACHED = {"cache-control": "no-store"}
 
 def serve(session: Session, port: int | None, browser: bool) -> None:
     """Until interrupted."""
-    port = free_port(port, _USUAL_PORT)
+    listening = listen(port, _USUAL_PORT)  # Before it is announced, and so that no other studio takes it.
+    port = listening.getsockname()[1]
     server = FastAPI(openapi_url=None)
     server.add_middleware(Guard)
 
@@ -60,8 +61,9 @@ def serve(session: Session, port: int | None, browser: bool) -> None:
         tailwind=False,
         show_welcome_message=False,
     )
-    with suppress(KeyboardInterrupt):
-        uvicorn.run(server, host=HOST, port=port, log_level="warning", timeout_graceful_shutdown=1)
+    config = uvicorn.Config(server, HOST, port, log_level="warning", timeout_graceful_shutdown=1)
+    with listening, suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listening])
 
 
 def _linked(report: Path, link: str) -> Path | None:
