@@ -20,7 +20,7 @@ def waits(bench: Bench, quick: bool) -> Iterator[Figure]:
             yield Figure(f"Phantoms of {width} px for camera.{knob}, over the cost of one", ratio, 2)
     yield from first_run(bench, quick)
     bench.command(
-        "run -m segmenter=log_ann,frangi generator.camera.noise=range(0,15) n=16 generator.width=400 out=thirty"
+        "run -m segmenter=log_ann,frangi generator.camera.noise=range(0,15) generator.width=400 out=thirty"
     )
     yield Figure("compare of 30 runs, s", bench.command("compare thirty").wall, 2)
     yield from sweep_overhead(bench)
