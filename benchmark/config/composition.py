@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from fundusbench.core.errors import InputError
 from fundusbench.core.knobs import check_knobs
+from fundusbench.core.roles import Trainable
 
 from .files import compose_preset
 from .overrides import Overrides, read_overrides
@@ -23,6 +24,8 @@ from .values import Typed, anchor, bare_type, convert, is_path
 C = TypeVar("C", bound=Keys)
 T = TypeVar("T")
 
+WEIGHTS = "segmenter.weights"
+_CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".onnx", ".h5", ".keras", ".bin", ".pkl", ".tar")
 _type_hints: Any = cache(typing.get_type_hints)
 
 
@@ -73,6 +76,8 @@ def compose_plan(
     for combination in overrides.combinations():
         settings = overrides.settings(combination)
         config, left = _build(schema(), settings)
+        if _has_rivals_weights(config, overrides.swept.get("segmenter", [])):
+            config.segmenter.weights, left[WEIGHTS] = None, settings[WEIGHTS]  # type: ignore[attr-defined]
         for key in left.keys() & (own := overrides.method(combination)).keys():
             raise InputError(f"In the method {settings['name']}: {_unknown_key(key, left[key], [config])}")
         unused |= left
@@ -116,6 +121,16 @@ def _build(blank: T, settings: Settings) -> tuple[T, Settings]:
         config = _apply(config, links := _interpolate(config, links), "")
     check_knobs(config)
     return config, left | links
+
+
+def _has_rivals_weights(config: Any, swept: list[Any]) -> bool:
+    """Whether a built-in segmenter got the checkpoint of a network of the user's that is swept beside it."""
+    return (
+        isinstance(segmenter := getattr(config, "segmenter", None), Trainable)
+        and type(segmenter).__module__.startswith("fundusbench.")  # A plugin may read any file.
+        and (segmenter.weights or "").endswith(_CHECKPOINTS)
+        and any(not isinstance(choose("segmenter", "segmenter", str(name)), Trainable) for name in swept)
+    )
 
 
 def _interpolate(config: Any, links: Settings) -> Settings:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fundusbench.core.file_names import name_list
 
-from ...config.composition import Plan
+from ...config.composition import WEIGHTS, Plan
 from ...config.saving import digest, save_config
 from ...config.settings import PART_NAME, Settings, as_typed, flatten, under
 from ...console import print_table
@@ -42,6 +42,7 @@ class Sweep:
         self.jobs = jobs
         self.keys = list(plan.overrides.swept)
         self._listed = bool(plan.overrides.methods)
+        self._names_weights = WEIGHTS in plan.overrides.from_files | plan.overrides.given
         for job in jobs:  # A preset goes by its own name, not by that of the adapter that it configures.
             if not job.config.name and job.swept.get("segmenter") not in (
                 None,
@@ -127,7 +128,10 @@ class Sweep:
 
     def shared_values(self) -> Settings:
         """Keys that have one value in all the jobs that have them."""
-        shared = common([flatten(job.values) for job in self.jobs])
+        values = [flatten(job.values) for job in self.jobs]
+        shared = common(values)
+        if self._names_weights and not self._listed:  # A built-in segmenter may have been spared them.
+            shared |= common([{WEIGHTS: each[WEIGHTS]} for each in values if each.get(WEIGHTS)] or [{}])
         # Each listed method carries all its segmenter's keys, which another segmenter must not be given.
         varying = {*self.keys, *(under(shared, "segmenter") if self._listed else ())}
         return {key: value for key, value in shared.items() if key not in varying}

@@ -4,9 +4,12 @@
 it. A kernel that it lacks or has out of date is compiled at its first call, as usual.
 """
 
+import gc
+import itertools
 import json
 import pkgutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,9 +21,9 @@ def compile_together(dispatcher: Any) -> None:
     """If this kernel is listed and not in Numba's cache, help to compile those of its package."""
     listed = _listed().get(package_of(dispatcher), {})
     if address_of(dispatcher) in listed and not _is_cached(dispatcher):
-        # First those that no other process has begun, and then the wait for the rest.
-        for seconds in (0, 60):
-            for address, signatures in listed.items():
+        with _without_collection():
+            # First those that no other process has begun, and then the wait for the rest.
+            for seconds, (address, signatures) in itertools.product((0, 60), listed.items()):
                 with suppress(Exception):  # It is taken, or the list is out of date.
                     _compile(pkgutil.resolve_name(address), signatures, seconds)
 
@@ -31,6 +34,18 @@ def package_of(dispatcher: Any) -> str:
 
 def address_of(dispatcher: Any) -> str:
     return f"{dispatcher.py_func.__module__}:{dispatcher.py_func.__qualname__}"
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Looking for garbage would take a twelfth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @cache

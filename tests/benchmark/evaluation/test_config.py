@@ -144,3 +144,10 @@ def test_help_and_list_import_no_slow_library():
     done = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True, check=True)
     assert "fundusbench.segmenters" in done.stdout
     assert done.stderr.split() == []
+
+
+def test_a_checkpoint_goes_to_her_network_and_not_to_the_built_in_one_beside_it():
+    words = ["segmenter=python,unet", "segmenter.weights=a.pt,b.pt"]
+    *hers, built_in = (config.segmenter for config in compose_plan(RunConfig, words, True).configs)
+    assert [each.weights[-4:] for each in hers] == ["a.pt", "b.pt"] and built_in.weights is None
+    assert compose_plan(RunConfig, ["segmenter=frangi,unet", words[1]], True).configs[-1].segmenter.weights
