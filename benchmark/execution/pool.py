@@ -1,6 +1,7 @@
 """The engine that uses the cores of this machine."""
 
 import queue
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -25,28 +26,43 @@ def usable_cores() -> int:
 
 
 class Pool(Engine):
-    """Worker processes, each driven by a thread. They start when first needed, and end with the block."""
+    """Worker processes, each driven by a thread. They start when first needed, and end with the block.
+
+    With no `size` it takes every core, and has a spare worker for the core of one that waits for a model.
+    """
 
     def __init__(self, size: int | None = None) -> None:
-        self._workers, self._servers = [Worker() for _ in range(size or usable_cores())], ModelServers()
+        self._size = size or usable_cores()
+        self._cores = threading.Semaphore(self._size)
+        self._workers = [Worker() for _ in range(size or self._size + 1)]
+        self._servers = ModelServers(self._lending_core)
         self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
-        self._threads = ThreadPoolExecutor(self.size())
+        self._threads = ThreadPoolExecutor(len(self._workers))
 
     def size(self) -> int:
-        return len(self._workers)
+        return self._size
 
     def submit(self, task: Callable[..., R], *arguments: Any) -> Future[R]:
         return self._threads.submit(self.run_here, task, *arguments)
 
     def run_here(self, task: Callable[..., R], *arguments: Any) -> R:
         """Run a task in the calling thread, with a worker that is idle."""
-        worker = self._idle.get()
+        with self._cores:
+            worker = self._idle.get()
+            try:
+                return task(Processes(worker, self._servers), *arguments)
+            finally:
+                self._idle.put(worker)
+
+    @contextmanager
+    def _lending_core(self) -> Iterator[None]:
+        self._cores.release()
         try:
-            return task(Processes(worker, self._servers), *arguments)
+            yield
         finally:
-            self._idle.put(worker)
+            self._cores.acquire()
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -1,14 +1,17 @@
 """One process for each exclusive segmenter, which the other workers feed in turn."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from .worker import Worker
 
 # More models than this would not fit side by side; a larger sweep takes them in rounds.
 MOST_SERVERS = 8
+# Until a model has worked for so long, starting a spare worker would cost more than it gains.
+_SLOW_SECONDS = 2.0
 
 
 @dataclass
@@ -17,10 +20,15 @@ class _Server:
     worker: Worker = field(default_factory=lambda: Worker(one_thread=False))
     turn: threading.Lock = field(default_factory=threading.Lock)
     users: int = 0
+    # The time of its turns, less the first, in which the model loads.
+    seconds: float | None = None
 
 
 class ModelServers:
-    def __init__(self) -> None:
+    """A task is inside `waiting` while it waits for a slow model, so that another may have its core."""
+
+    def __init__(self, waiting: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
+        self._waiting = waiting
         self._servers: dict[str, _Server] = {}
         self._lock = threading.Lock()
         self._closed = False
@@ -39,8 +47,10 @@ class ModelServers:
             if self._closed:
                 server.worker.close()
         try:
-            with server.turn:
+            with self._waiting() if (server.seconds or 0) >= _SLOW_SECONDS else nullcontext(), server.turn:
+                start = time.monotonic()
                 yield server.worker
+                server.seconds = 0 if server.seconds is None else server.seconds + time.monotonic() - start
         finally:
             with self._lock:
                 server.users -= 1
