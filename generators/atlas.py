@@ -11,7 +11,7 @@ from fundusbench.core.errors import InputError
 
 from .old_atlases import upgraded
 
-FORMAT = 3
+FORMAT = 4
 CAMERAS = {name: Path(__file__).with_name("atlases") / f"{name}.atlas" for name in ("hrf", "fives", "chase")}
 BUILT_IN = CAMERAS["hrf"]
 PIXELS_NOTICE = "The atlas and its phantoms hold patients' pixels: tiles, backgrounds and vessel masks."

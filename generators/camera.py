@@ -15,11 +15,13 @@ from .degrade import Degrade, DegradeRecord, compress, degrade
 from .noise import draw_rows, white_rows
 from .pigment import dimming_of
 from .stage import Canvas, Eye, Stage
+from .traits import Traits
 
 _RIM_BLUR = 1.6  # the rim's blur over the middle's
 # The camera sharpens brightness and smooths colour within this sigma: in mm, and at most in its own pixels.
 _DETAIL, _DETAIL_PIXELS = 0.028, 3.5
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_CHROMA = np.array([[0.9, 0], [-0.46, -0.21], [0, 1.1]], np.float32)  # two hues that have no brightness
 _STOP_BLUR = 0.022  # mm to either side of the field's edge, over which the light fades
 _STRIP = 96  # rows exposed at a time, so that the intermediate pictures stay in the cache
 
@@ -42,11 +44,20 @@ class Camera(Degrade, Stage):
         if (exposure := dimming_of(canvas.eye)[1] ** -self.auto_exposure) != 1:
             canvas.image *= np.float32(exposure)
         image = _photograph(canvas, stream(drawn["seed"], "sensor"))
-        quality = round(float(canvas.eye.traits["jpeg"]))
         # A smaller phantom stands for a photograph that was scaled down, which hides its JPEG blocks.
-        if quality and canvas.frame.width > 0.75 * canvas.eye.atlas.size[0]:
-            image = compress(image, quality)
+        if canvas.eye.traits["jpeg"] and canvas.frame.width > 0.75 * canvas.eye.atlas.size[0]:
+            image = _saved(image, canvas.eye.traits)
         canvas.image = degrade(image, canvas.frame.fov(), drawn)
+
+
+def _saved(image: Image, traits: Traits) -> Image:
+    """After the camera's JPEG file, which some data sets have enlarged since."""
+    quality, rows, scale = round(traits["jpeg"]), round(traits["jpeg_rows"]), float(traits["jpeg_scale"])
+    if scale == 1:
+        return compress(image, quality, rows)
+    size = image.shape[1::-1]
+    small = cv2.resize(image, [round(side / scale) for side in size], interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(compress(small, quality, rows), size, interpolation=cv2.INTER_CUBIC)
 
 
 def _photograph(canvas: Canvas, rng: np.random.Generator) -> Image:
@@ -56,15 +67,23 @@ def _photograph(canvas: Canvas, rng: np.random.Generator) -> Image:
     detail = max(min(_DETAIL * frame.scale, _DETAIL_PIXELS * zoom), blur)
     sharp, soft = _kernel(blur), _kernel(np.hypot(blur, detail))
     # Shares of that detail: what the rim loses, and what is kept of it in brightness and in colour.
+    # The last is the noise reduction.
     processing = np.array(
         [
             min((_RIM_BLUR**2 - 1) * (blur / detail) ** 2, 1),
             1 + traits["sharpening"],
             1 - traits["colour_loss"],
+            traits["noise_reduction"],
         ]
     )
-    common = _grain(float(traits["grain"]), zoom, float(traits["noise_link"]))
-    own = _grain(float(traits["colour_grain"]), zoom, 1 - float(traits["noise_link"]))
+    # A camera smooths its noise along the rows more than across them.
+    link, stretch = float(traits["noise_link"]), np.sqrt(traits["grain_stretch"])
+    luma, colour = (
+        [_grain(float(sigma * factor), zoom, variance) for factor in (along, 1 / along)]
+        for sigma, along, variance in zip(
+            (traits["grain"], traits["colour_grain"]), stretch, (link, 1 - link), strict=True
+        )
+    )
     # Noise is as fitted at the field's mean level. It grows with the signal, until the tone curve compresses
     # it in the highlights.
     vignette = np.exp(vignette_terms(np.sqrt(np.linspace(0, 1, 2048))) @ traits["vignette"])
@@ -74,19 +93,19 @@ def _photograph(canvas: Canvas, rng: np.random.Generator) -> Image:
     tables = [table.astype(np.float32) for table in (processing, vignette, noise_table, traits["surround"])]
 
     edge = np.hypot(_STOP_BLUR * frame.scale, 0.7)
-    margin = max(len(soft), len(common), len(own)) // 2
-    offsets = draw_rows((frame.height, 3 * frame.width), rng)
+    margin = max(len(soft), len(luma[1]), len(colour[1])) // 2
+    offsets = draw_rows((frame.height, 2 * frame.width), rng)
     out = np.empty((*frame.shape, 3), np.uint8)
     for top in range(0, frame.height, _STRIP):
         rows = slice(max(top - margin, 0), top + _STRIP + margin)
         inner = slice(top - rows.start, top - rows.start + min(_STRIP, frame.height - top))
         sources = (
-            (canvas.image[rows], sharp),
-            (canvas.image[rows], soft),
-            (white_rows(offsets[rows, 0], frame.width), common),
-            (white_rows(offsets[rows, 1], 3 * frame.width).reshape(-1, frame.width, 3), own),
+            (canvas.image[rows], sharp, sharp),
+            (canvas.image[rows], soft, soft),
+            (white_rows(offsets[rows, 0], frame.width), *luma),
+            (white_rows(offsets[rows, 1], 2 * frame.width).reshape(-1, frame.width, 2), *colour),
         )
-        layers = [cv2.sepFilter2D(layer, -1, kernel, kernel)[inner] for layer, kernel in sources]
+        layers = [cv2.sepFilter2D(layer, -1, *kernels)[inner] for layer, *kernels in sources]
         _expose(out[top : top + _STRIP], *layers, *tables, top, frame.middle, frame.radius, *frame.rows, edge)
     return out
 
@@ -110,8 +129,8 @@ def _expose(
     out: Image,
     sharp: Floats,
     soft: Floats,
-    common_noise: Floats,
-    own_noise: Floats,
+    luma_noise: Floats,
+    colour_noise: Floats,
     processing: Floats,
     vignette: Floats,
     noise_gain: Floats,
@@ -126,7 +145,7 @@ def _expose(
     last, core = np.float32(len(vignette) - 1), np.float32((1 - edge / radius) ** 2)
     zero, one, white, pedestal = np.float32(0), np.float32(1), np.float32(255), np.float32(PEDESTAL)
     across = (((np.arange(out.shape[1]) - middle.real) / radius) ** 2).astype(np.float32)
-    rim_loss, luma_gain, colour_gain = processing
+    rim_loss, luma_gain, colour_gain, quieting = processing
     for y in range(out.shape[0]):
         row = first_row + y
         to_flat, down = min(row - top, bottom - row), np.float32(((row - middle.imag) / radius) ** 2)
@@ -148,13 +167,16 @@ def _expose(
             luma = (luma_gain - colour_gain) * (
                 _LUMA[0] * details[0] + _LUMA[1] * details[1] + _LUMA[2] * details[2]
             )
+            grain = luma_noise[y, x]
+            grain *= one + quieting * (min(abs(grain), np.float32(2.5)) * np.float32(0.7) - one)
             for channel in range(3):
+                hue = (
+                    _CHROMA[channel, 0] * colour_noise[y, x, 0] + _CHROMA[channel, 1] * colour_noise[y, x, 1]
+                )
                 level = soft[y, x, channel] + focus * (colour_gain * details[channel] + luma)
                 level = min(
                     max((level + pedestal) * vignette[np.uint32(ring), channel] - pedestal, zero), white
                 )
-                level += (common_noise[y, x] + own_noise[y, x, channel]) * noise_gain[
-                    np.uint32(np.int32(level)), channel
-                ]
+                level += (grain + hue) * noise_gain[np.uint32(np.int32(level)), channel]
                 level = surround[channel] + cover * (level - surround[channel])
                 out[y, x, channel] = np.int32(min(max(level + np.float32(0.5), zero), white))

@@ -112,13 +112,13 @@ def degrade(image: Image, fov: Mask, drawn: DegradeRecord) -> Image:
     return compress(image, round(drawn["jpeg"])) if drawn["jpeg"] else image
 
 
-def compress(image: Image, quality: int) -> Image:
-    """The picture after a JPEG file with 4:2:2 chroma, as fundus cameras write."""
+def compress(image: Image, quality: int, rows: int = 1) -> Image:
+    """The picture after a JPEG file. Two columns share their colour, and one row (4:2:2) or two (4:2:0)."""
     options = [
         cv2.IMWRITE_JPEG_QUALITY,
         quality,
         cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
-        cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422 if rows == 1 else cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420,
     ]
     return cv2.imdecode(
         cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1], cv2.IMREAD_COLOR_RGB

@@ -20,6 +20,7 @@ from .stage import Canvas, Eye, Stage, draw_seed, multiple
 
 _THESIS_PIXELS_PER_MM = 208  # HRF's
 _SCLERA = np.array([0.12, 0.38, 0.45], np.float32)  # change of log RGB where the pigment has gone
+_RING = np.array([0.1, 0.4, 0.3], np.float32)
 _PIGMENT = np.array([-0.22, -0.12, -0.05], np.float32)
 _PALE = np.array([0.08, 1.0, 1.0], np.float32)
 _CUP_EDGE = 0.02
@@ -33,6 +34,7 @@ class _Shape(TypedDict):
     omega: float  # the contour's lobes
     ring: float  # strength of the scleral ring
     pigment: float  # strength of the pigment outside it
+    pallor: float  # how much paler the temporal edge is than the middle
     rim: list[float]  # RGB, over the surroundings' or, in the thesis's setting, in grey levels
     cup: list[float]  # RGB over the rim's
 
@@ -78,7 +80,7 @@ class Disc(Stage):
             "size": size,
             "radius": shape["radius"] * size,
             "cdr": draw(self.cdr, rng, float(np.clip(shape["cdr"], 0.1, 0.9))),
-            "tilt": draw(self.tilt, rng, min(abs(rng.normal(0.05, 0.05)), 0.3)),
+            "tilt": draw(self.tilt, rng, min(abs(rng.normal(0.02, 0.05)), 0.3)),
             "atrophy": draw(self.atrophy, rng, max(0.0, rng.normal(0.04, 0.16))),
             "seed": draw_seed(rng),
         }
@@ -101,7 +103,7 @@ class Disc(Stage):
         on_disc = _height(x, y, drawn["edge"], 1.0)
         if not self.thesis:
             # Few nerve fibres cross the temporal edge, so it is the sharper one.
-            on_disc = _steepened(on_disc, 1.4 + 0.9 * (1 + x.clip(-1, 1)) ** 1.5)
+            on_disc = _steepened(on_disc, 1.6 + 0.8 * (1 + x.clip(-1, 1)) ** 1.5)
 
         # The cup lies temporal of the centre, as far as the rim leaves room.
         cdr = drawn["cdr"]
@@ -110,7 +112,7 @@ class Disc(Stage):
             cup_x = cup_x + np.float32(0.08 * cdr) * retinal_noise(places, 0.45, rng)
         in_cup = cup(cup_x, y, 1.0, cdr / math.sqrt(math.log(2)))
         if not self.thesis:
-            in_cup = 0.45 * in_cup + 0.55 * _height(cup_x, y, _CUP_EDGE, cdr)
+            in_cup = 0.6 * in_cup + 0.4 * _height(cup_x, y, _CUP_EDGE, cdr)
         masks[0][window] = on_disc >= 0.5
         masks[1][window] = (in_cup >= 0.5) & masks[0][window]
 
@@ -120,13 +122,23 @@ class Disc(Stage):
         # The thesis's colours are those of the finished picture, so they make up for the vignette to come.
         vignette = vignette_terms(np.array(frame.view.eccentricity(0j))) @ canvas.eye.traits["vignette"]
         rim = np.array(drawn["rim"]) * (np.exp(-vignette) if self.thesis else around)
-        pallor = 1 + np.float32(0.16) * x.clip(-1, 1)[..., None] * _PALE
+        pallor = np.float32(drawn["pallor"]) * x.clip(-1, 1)
+        if not self.thesis:
+            pallor += 0.17 * (x**2 - y**2).clip(-1, 1)  # the fibres are thickest, and pinkest, at the poles
+        pallor = 1 + pallor[..., None] * _PALE
         # The cup's wall is yellow, and only its floor is white.
-        depth = np.dstack([in_cup, in_cup, in_cup if self.thesis else in_cup**2])
+        if not self.thesis:
+            # The trunks and their tissue line its nasal wall, which is therefore as pink as the rim.
+            in_cup *= 0.55 + 0.45 * np.tanh((cup_x + 0.5 * cdr - 0.5 * y**2) / 0.14)
+        depth = np.dstack([in_cup, in_cup, in_cup if self.thesis else in_cup**1.8])
         surface = rim.astype(np.float32) * pallor * (1 + depth * (np.array(drawn["cup"], np.float32) - 1))
         surface *= 1 + 0.012 * _patch_noise(x.shape, frame.scale, rng)[..., None]
         if not self.thesis:
             surface *= 1 + _tissue(places, in_cup, rng)[..., None] * _PALE
+            # However pale the cup is, it comes out yellowish.
+            for channel, most in ((1, 0.95), (2, 0.85)):
+                most *= np.exp(vignette[channel - 1] - vignette[channel])
+                surface[..., channel] = np.minimum(surface[..., channel], most * surface[..., channel - 1])
         # Pigment that has been disturbed lies in clumps.
         clumps = (0.7 * retinal_noise(places, 0.3, rng) + 0.3 * retinal_noise(places, 0.06, rng)).clip(-1, 2)
         image *= _atrophy(x, y, drawn["atrophy"], clumps, _SCLERA - np.log(dimmed, dtype=np.float32), rng)
@@ -134,10 +146,10 @@ class Disc(Stage):
         # Elschnig's ring is a thin line of sclera. Outside it, stretches of the edge carry pigment.
         distance, temporal = np.hypot(x, y), (0.55 + 0.5 * x).clip(0)
         uneven = (1 + 0.6 * retinal_noise(places, 0.6, rng)).clip(0)
-        ring = np.exp(-(((distance - 0.94) / 0.06) ** 2)) * temporal * uneven * drawn["ring"]
+        ring = np.exp(-(((distance - 0.93) / 0.075) ** 2)) * temporal * uneven * drawn["ring"]
         pigment = np.exp(-(((distance - 1.07) / 0.07) ** 2)) * temporal * (1.5 - uneven).clip(0)
         pigment *= 0.8 + 0.8 * clumps
-        image *= 1 + ring[..., None] * _SCLERA + (drawn["pigment"] * pigment)[..., None] * _PIGMENT
+        image *= 1 + ring[..., None] * _RING + (drawn["pigment"] * pigment)[..., None] * _PIGMENT
 
 
 def _from_atlas(eye: Eye, rng: np.random.Generator) -> _Shape:
@@ -150,6 +162,7 @@ def _from_atlas(eye: Eye, rng: np.random.Generator) -> _Shape:
         "omega": 0.5 + rng.lognormal(0.382, 0.324),
         "ring": rng.uniform(0.1, 0.45),
         "pigment": rng.uniform(0, 0.9),
+        "pallor": float(traits["pallor"]),
         "rim": traits["disc_gain"].tolist(),
         "cup": traits["cup_gain"].tolist(),
     }
@@ -169,6 +182,7 @@ def _table_3_6(rng: np.random.Generator) -> _Shape:
         "omega": rng.lognormal(0.382, 0.324),
         "ring": 0.0,
         "pigment": 0.0,
+        "pallor": 0.16,
         "rim": [red + PEDESTAL, green + PEDESTAL, blue + PEDESTAL],
         "cup": [1.0, 1 + bell / (green + PEDESTAL), 1 + blue_bell / (blue + PEDESTAL)],
     }

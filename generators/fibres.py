@@ -6,6 +6,8 @@ the disc in that plane are arcs round the macula on the retina, much as Jansoniu
 
 import numpy as np
 
+from fundusbench.core.case import Floats
+
 from .frame import Places
 from .traits import FOVEA_DISTANCE
 
@@ -26,3 +28,10 @@ def fibre_direction(places: Places) -> Places:
     coordinates = opened(places)
     course = -(coordinates + DISC_ROOT) * coordinates + 1e-9
     return course / np.abs(course)
+
+
+def fibre_thickness(places: Places) -> Floats:
+    """About 1 in the arcuate bundles beside the disc, falling to 0 in the periphery and at the fovea."""
+    coordinates = opened(places)
+    arcuate = np.exp(-(((np.abs(np.angle(coordinates)) - 1.9) / 0.8) ** 2))
+    return (0.45 + 0.55 * arcuate) * np.exp(-((np.abs(coordinates) / (0.9 + 0.6 * arcuate)) ** 2))

@@ -1,6 +1,6 @@
 """Gaussian noise for whole pictures from tables, far faster than drawing a number per pixel."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import cv2
@@ -98,4 +98,9 @@ def draw_rows(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.in
 
 def white_rows(starts: NDArray[np.int64], length: int) -> Floats:
     """(rows, length) of unit variance, from one column of `draw_rows`."""
-    return sliding_window_view(_NORMALS, length)[starts]
+    return _stretches(length)[starts]
+
+
+@lru_cache
+def _stretches(length: int) -> Floats:
+    return sliding_window_view(_NORMALS, length)

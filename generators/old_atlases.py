@@ -4,7 +4,7 @@ import numpy as np
 
 from fundusbench.core.case import Floats
 
-from .traits import TRAITS, WIDTH_QUANTILES, WIDTHS
+from .traits import COLOUR_TERMS, TRAITS, WIDTH_QUANTILES, WIDTHS
 
 _PEN_WIDTHS = (0.02, 0.06, 0.12)  # mm; where format 2 gave the pen
 
@@ -13,7 +13,8 @@ def upgraded(traits: dict[str, Floats], format: int) -> dict[str, Floats]:
     """The traits in today's form. One that did not exist yet takes its usual value."""
     for convert in (_from_format_1, _from_format_2)[format - 1 :]:
         traits = convert(traits)
-    rows = len(traits["field"])
+    rows, terms, _ = traits["colour"].shape
+    traits = traits | {"colour": np.pad(traits["colour"], ((0, 0), (0, COLOUR_TERMS - terms), (0, 0)))}
     missing = [name for name in TRAITS if name not in traits]
     return traits | {name: np.array([TRAITS[name].usual] * rows, float) for name in missing}
 
@@ -35,7 +36,6 @@ def _from_format_1(old: dict[str, Floats]) -> dict[str, Floats]:
         "pen": np.array([_PEN_WIDTHS / np.interp(_PEN_WIDTHS, own, true) for own in traced]),
         "contrast": np.array(contrast),
         "tremor": old["tremor"][:, [0, 0, 1]] * (0.7, 1, 1),
-        "colour": np.pad(old["colour"], ((0, 0), (0, 2), (0, 0))),
         "contrast_spread": np.outer(old["contrast_spread"], (0.8, 0.8)),
         "waver": 0.6 * old["contrast_spread"],
         # Both stood in for lesions as well, and so ran higher than any eye shows them.

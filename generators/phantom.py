@@ -25,7 +25,7 @@ from .tracing import Tracing
 from .traits import FOVEA_DISTANCE, MM_PER_DEGREE, Traits, draw_traits, roundness
 from .vessels import Vessels
 
-VERSION = "4"  # changes whenever the same config would give other phantoms
+VERSION = "5"  # changes whenever the same config would give other phantoms
 SLOTS = ("background", "disc", "lesions", "vessels", "extra", "camera", "tracing")
 
 

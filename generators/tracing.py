@@ -13,9 +13,10 @@ from .background.colour_map import smooth_light
 from .frame import Frame
 from .stage import Canvas, Eye, Stage, multiple
 from .vessels import raster
+from .vessels.junctions import rounded
 from .vessels.shade import ByWidth, on_disc
 from .vessels.strands import Strands
-from .vessels.tree import Tree, gather_downstream
+from .vessels.tree import Tree, gather_downstream, main_children
 
 _SHORTEST = 0.33  # mm; no one puts the pen down for less
 _SHAKE = 0.2  # the part of a hand's error that changes from one point to the next
@@ -72,7 +73,10 @@ class Tracing(Stage):
         misjudged = 0.8 * strands.level() + 0.25 * strands.wave(1.8) + 0.2 * strands.wave(0.4)
         misjudged += _SHAKE * strands.wave(_QUICK)
         widths = by_width.traced + in_width * misjudged
-        traced = replace(tree, places=tree.places + slip, widths=np.maximum(widths, 0.3 * tree.widths))
+        # It also cuts a thin vessel's smallest bends.
+        steadying = 0.5 * min(drawn["tremor"], 1) * np.exp(-((tree.widths / 0.05) ** 2))
+        places = rounded(tree.places, tree.parents, main_children(tree.parents, tree.widths), steadying)
+        traced = replace(tree, places=places + slip, widths=np.maximum(widths, 0.3 * tree.widths))
         return {**drawn, "tree": traced.select(noticed)}
 
     def render(self, drawn: TracingRecord, canvas: Canvas) -> None:

@@ -12,6 +12,7 @@ Traits = dict[str, Any]
 FOVEA_DISTANCE = 4.76  # mm from the disc's centre
 MM_PER_DEGREE = 0.349
 TEXTURE_CELLS = (0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8)  # mm per pixel of each quilted scale
+COLOUR_TERMS = 31  # see `colour_terms`
 WIDTH_QUANTILES = (0.0, 0.1, 0.3, 0.5, 0.7, 0.88, 0.96, 0.99)
 # Whatever depends on a vessel's width is given at these traced widths in mm, which the labels show.
 WIDTHS = (0.015, 0.03, 0.055, 0.09, 0.13)
@@ -82,10 +83,12 @@ TRAITS = {
         BY_EYE, (-1.5, 2.5), 0.5, "mottle", ratio=False),
     "choroid": Trait("Relative strength of the choroid's bands in red", "", 0.02, BY_EYE,
         (0.001, 0.2), 0.7, "choroid texture texture_link"),
-    "striation": Trait("Relative strength of the nerve fibres' streaks", "", 0.02, BY_EYE,
+    "striation": Trait("Relative strength of the nerve fibres' finest streaks", "", 0.012, BY_EYE,
         (0.001, 0.15), 0.6, "striation texture"),
+    "bundles": Trait("The same of their broad streaks", "", 0.006, BY_EYE,
+        (0.0005, 0.1), 0.6, "bundles texture"),
     "sheen": Trait("Relative strength of the gloss beside vessels and round the fovea", "", 0.1, BY_EYE,
-        (0, 1.6), 0.4, "sheen", ratio=False),
+        (0, 1.6), 0.4, "sheen halo", ratio=False),
 
     # The disc
     "disc_radius": Trait("Radius of the disc", "mm", 0.9, "cited: Quigley et al. 1990"),
@@ -95,6 +98,8 @@ TRAITS = {
         (0.5, 6), 0.2, "rim", "channel"),
     "cup_gain": Trait("The cup's colour over the rim's", "", (1.03, 1.6, 1.7), BY_EYE,
         (0.95, 5), 0.2, "cup", "channel"),
+    "pallor": Trait("How much paler the disc's temporal edge is than its middle", "", 0.1, BY_EYE,
+        (-0.2, 0.45), 0.08, "sides", ratio=False),
     "cdr": Trait("Vertical cup-to-disc ratio", "", 0.4, BY_EYE, (0.12, 0.85), 0.25, "cdr cup rim"),
 
     # The vessels' course
@@ -122,6 +127,8 @@ TRAITS = {
         ON_HRF, (-0.3, 0.5), 0.04, "kind_tints", "width colour", ratio=False),
     "softness": Trait("Blur of a vessel's edge, by width", "mm", (0.006, 0.006, 0.008, 0.011, 0.014), BY_EYE,
         (0.001, 0.05), 0.4, _SECTION, "width"),
+    "halo": Trait("Light taken in a soft shadow round the vessels, over what they take", "", 0.1, BY_EYE,
+        (0, 1.2), 0.2, "halo", ratio=False),
     "reflex": Trait("Depth lost on the centre line of arteries and of veins, by width", "",
         ((0.1, 0.1, 0.25, 0.45, 0.45), (0.05, 0.05, 0.1, 0.2, 0.2)), ON_HRF,
         (0, 2.5), 0.15, "dip depth edge", "kind width", ratio=False),
@@ -161,15 +168,21 @@ TRAITS = {
         (0, 1), 0.3, "tints", ratio=False),
     "noise": Trait("Sensor noise per channel", "grey levels", (1.4, 1.2, 1.6), BY_EYE,
         (0.05, 30), 0.4, "noise", "channel"),
-    "noise_link": Trait("Share of its variance that the channels have in common", "", 0.8, BY_EYE,
+    "noise_link": Trait("Share of its variance that is in brightness and not in colour", "", 0.8, BY_EYE,
         (0, 1), 0.15, "noise_link", ratio=False),
     "shot_noise": Trait("Power of the level that its variance grows with", "", 0.4, BY_EYE,
         (-1, 2.5), 0.5, "dark_noise", ratio=False),
-    "grain": Trait("Sigma over which the common noise is correlated", "pixels", 0.65, BY_EYE,
+    "grain": Trait("Sigma over which the noise in brightness is correlated", "pixels", 0.65, BY_EYE,
         (0.15, 2.5), 0.25, "noise noise_link"),
-    "colour_grain": Trait("The same for each channel's own noise", "pixels", 1.0, BY_EYE,
+    "colour_grain": Trait("The same for the noise in colour", "pixels", 1.0, BY_EYE,
         (0.15, 4), 0.4, "noise noise_link"),
+    "grain_stretch": Trait("Those sigmas along the rows, over those across them", "", (1.0, 1.0), BY_EYE,
+        (0.3, 5), 0.3, "noise_stretch", "signal"),
+    "noise_reduction": Trait("How far the camera quiets weak noise more than strong", "", 0.0, BY_EYE,
+        (0, 1), 0.3, "noise_tails noise", ratio=False),
     "jpeg": Trait("JPEG quality, or 0 for none", "", 0.0, BY_EYE, ratio=False, varies=False),
+    "jpeg_rows": Trait("Rows that share their colour in the JPEG file", "", 1.0, ON_HRF, varies=False),
+    "jpeg_scale": Trait("How much the picture was enlarged after that", "", 1.0, ON_HRF, varies=False),
 
     # The labels
     "missed": Trait("Share of the vessels' length that a tracing misses", "", 0.12, BY_EYE,

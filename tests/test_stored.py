@@ -27,11 +27,11 @@ def test_phantoms_do_not_change_within_a_generator_version(preset):
     assert SCRIPT["fingerprint"](preset) == pytest.approx(recorded, abs=0.3)
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.4.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.4.0", "0.5.0"])
 def test_a_stored_atlas_gives_phantoms(release):
     phantom = Phantom(atlas=str(STORED.with_name(release) / "small.atlas"))
     case = phantom.make(0, 0)
-    assert any("earlier generator" in notice for notice in phantom.notices()) == (release < "0.4")
+    assert any("earlier generator" in notice for notice in phantom.notices()) == (release < "0.5")
     assert case.image.shape == (200, 300, 3) and 0.03 < case.masks["vessels"].mean() < 0.3
 
 

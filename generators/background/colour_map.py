@@ -16,7 +16,8 @@ PEDESTAL = 12.0
 _DEGREE = 5
 _BELLS = ((FOVEA_DISTANCE, 0.3), (FOVEA_DISTANCE, 0.7), (FOVEA_DISTANCE, 1.6), (0.0, 1.2), (0.0, 2.4))
 _ARCS = (-1.9, 1.9)  # the bundles in which the pale nerve fibres lie thickest
-MACULA_TERMS = slice(1, 4)
+_LENS_SPOT, _LENS_HALO = 0.055, 0.12  # radii of the field; measured on HRF
+MACULA_TERMS = [1, 2, 3, 28]
 VIGNETTE_POWERS = (2, 6, 24)
 _LIGHT_CELLS = 12  # from the field's middle to just beyond its rim
 
@@ -28,7 +29,11 @@ DETAIL_STEP = (
 
 
 def colour_terms(places: Places, view: View) -> Floats:
-    """A constant, bells on fovea and disc, Chebyshev polynomials over the field, and the arcuate bundles."""
+    """The `COLOUR_TERMS` shapes that a colour map is a sum of.
+
+    They are a constant, bells on fovea and disc, Chebyshev polynomials over the field, the arcuate bundles,
+    the macula's oval, and the spot and halo that the objective mirrors into the field's middle.
+    """
     offset = (places - view.centre) / (view.field / 2)
     offset = offset / np.maximum(np.abs(offset), 1)
     across, down = (np.polynomial.chebyshev.chebvander(axis, _DEGREE) for axis in (offset.real, offset.imag))
@@ -37,7 +42,9 @@ def colour_terms(places: Places, view: View) -> Floats:
     fibres = opened(places)
     along = np.abs(fibres) / 0.55
     arcs = [along * np.exp(1 - along - ((np.angle(fibres) - bundle) / 0.4) ** 2) for bundle in _ARCS]
-    return np.stack([products[0], *bells, *products[1:], *arcs], axis=-1)
+    oval = ((places - FOVEA_DISTANCE) ** 2).real * np.exp(-0.5 * np.abs(places - FOVEA_DISTANCE) ** 2)
+    lens = [np.exp(-((np.abs(offset) / _LENS_SPOT) ** 4)), np.exp(-((np.abs(offset) / _LENS_HALO) ** 4))]
+    return np.stack([products[0], *bells, *products[1:], *arcs, oval, *lens], axis=-1)
 
 
 def vignette_terms(eccentricity: Floats) -> Floats:

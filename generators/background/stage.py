@@ -10,14 +10,17 @@ import numpy as np
 from fundusbench.core.case import Floats
 from fundusbench.core.errors import InputError
 from fundusbench.core.image_files import read_photo
+from fundusbench.core.kernels import njit
 from fundusbench.core.knobs import Drawn, draw, knob
 from fundusbench.core.roles import hash_file
 from fundusbench.core.seeds import stream
 
 from ..frame import Frame
+from ..noise import retinal_noise
 from ..pigment import dimming
 from ..stage import Canvas, Eye, Stage, draw_seed, multiple
 from ..traits import FOVEA_DISTANCE
+from .choroid import CHOROID_CELL, choroid
 from .colour_map import (
     DETAIL_STEP,
     MACULA_TERMS,
@@ -26,15 +29,15 @@ from .colour_map import (
     colour_terms,
     resample,
 )
-from .layers import CHOROID_CELL, choroid, nerve_fibres
 from .quilting import quilt
-from .texture import enlarge, guided_quilts, mixed_quilts, quilted_scales, tinted
+from .striation import striation
+from .texture import enlarge, guided_quilts, mixed_quilts, patches, quilted_scales, trends
 from .tiles import dictionary_of
 
 _THESIS_WEIGHTS = (0.1, 1.5, 3.0)
 _MAP_CELL = 0.2
-_CHOROID_COLOUR = np.array([1.0, 0.25, -0.1])
-_FIBRE_COLOUR = np.array([0.15, 1.0, 1.1])
+_CHOROID_COLOUR = np.array([1.0, 0.4, 0.05])
+_FIBRE_COLOUR = np.array([0.35, 1.0, 0.85])
 
 
 class BackgroundRecord(TypedDict):
@@ -106,7 +109,9 @@ class Background(Stage):
             texture = quilt(dictionary, guide, frame.shape, stream(drawn["seed"], "quilt"))
             canvas.image = texture * enlarge(guide / dictionary.reference, frame)
         else:
-            light = cv2.exp(_textured(log_map, drawn, eye, frame)) - PEDESTAL
+            light = _textured(log_map, drawn, eye, frame)
+            cv2.exp(light, light)
+            light -= PEDESTAL
             canvas.image = cv2.resize(light, frame.shape[::-1], canvas.image, interpolation=cv2.INTER_LINEAR)
         window = frame.window(FOVEA_DISTANCE, 0.25)
         glint = drawn["reflex"] * np.exp(-0.5 * (np.abs(frame.places(window) - FOVEA_DISTANCE) / 0.045) ** 2)
@@ -128,7 +133,12 @@ class Background(Stage):
         else:
             detail = backgrounds[eye.row] if weights is None else np.tensordot(weights, backgrounds, 1)
             log_map = terms @ coefficients + resample(detail, REGISTERED, grid) * DETAIL_STEP
-        log_map += (drawn["macula"] - 1) * terms[..., MACULA_TERMS] @ coefficients[MACULA_TERMS]
+        # The macula's pigment lies unevenly, unless the map is the thesis's or the user's.
+        uneven = 0.06 * (weights is None and not self.map)
+        macula = drawn["macula"] * (
+            1 + uneven * retinal_noise(grid.places(), 0.6, stream(drawn["seed"], "macula"))
+        )
+        log_map += (macula[..., None] - 1) * terms[..., MACULA_TERMS] @ coefficients[MACULA_TERMS]
         light = np.exp(log_map) * eye.traits["gain"] - PEDESTAL
         return np.log(
             np.minimum(light, 0) + np.maximum(light, 0) * dimming(drawn["pigment"]) + PEDESTAL
@@ -146,15 +156,34 @@ def _textured(log_map: Floats, drawn: BackgroundRecord, eye: Eye, frame: Frame) 
         source = guided_quilts(eye, log_map, frame, drawn["texture"])
     else:
         source = mixed_quilts(eye, drawn["texture"])
-    total, coarse = quilted_scales(source, eye, frame, drawn["seed"])
-    grid = Frame(frame.view, *total.shape[1::-1])
-    # The fibres lie in front of the pigment and stand out the more against it, while it hides the choroid.
-    striation = drawn["fibres"] * eye.traits["striation"] * _FIBRE_COLOUR / dimming(drawn["pigment"])
-    total += tinted(nerve_fibres(grid, stream(drawn["seed"], "fibres")), striation)
+    fine, coarse = quilted_scales(source, frame, drawn["seed"])
+    (surface, depth), (fine_trend, coarse_trend) = patches(eye, frame, drawn["seed"]), trends(eye, frame)
+
     deep = frame.with_cell(CHOROID_CELL)
-    strength = drawn["choroid"] * eye.traits["choroid"] * np.exp(-0.3 * drawn["pigment"]) * _CHOROID_COLOUR
-    bands = tinted(choroid(deep, stream(drawn["seed"], "choroid")), strength)
-    total += cv2.resize(
-        enlarge(enlarge(log_map, frame.with_cell(0.1)) + coarse, deep) + bands, grid.shape[::-1]
+    # Where a patch stands out it is mostly by its choroid or its fibres, and less by the quilts' mottling.
+    coarse *= cv2.resize(coarse_trend * np.sqrt(depth), coarse.shape[1::-1])[..., None]
+    below = enlarge(enlarge(log_map, Frame(frame.view, *coarse.shape[1::-1])) + coarse, deep)
+    # The pigment hides the choroid, while the fibres lie in front of it and stand out the more.
+    tint = drawn["choroid"] * eye.traits["choroid"] * np.exp(-0.3 * drawn["pigment"]) * _CHOROID_COLOUR
+    below += cv2.transform(choroid(deep, depth, stream(drawn["seed"], "choroid")), tint[:, None])
+
+    grid = Frame(frame.view, *fine.shape[1::-1])
+    thin, broad = float(eye.traits["striation"]), float(eye.traits["bundles"])
+    cells = {0.1: broad, 0.05: 0.5 * broad, 0.025: 0.45 * thin, 0.0125: thin}
+    streaks = striation(grid, cells, surface, stream(drawn["seed"], "fibres"))
+    tint = drawn["fibres"] * _FIBRE_COLOUR / dimming(drawn["pigment"])
+    below, strength = (
+        cv2.resize(layer, grid.shape[::-1]) for layer in (below, fine_trend * np.sqrt(surface))
     )
-    return total
+    _add_surface(below, fine, strength, streaks, tint.astype(np.float32))
+    return below
+
+
+@njit(cache=True, fastmath=True)
+def _add_surface(total: Floats, texture: Floats, strength: Floats, streaks: Floats, tint: Floats) -> None:
+    red, green, blue = tint
+    out, quilted, factors, fibres = total.ravel(), texture.ravel(), strength.ravel(), streaks.ravel()
+    for pixel in range(len(factors)):
+        out[3 * pixel] += factors[pixel] * quilted[3 * pixel] + red * fibres[pixel]
+        out[3 * pixel + 1] += factors[pixel] * quilted[3 * pixel + 1] + green * fibres[pixel]
+        out[3 * pixel + 2] += factors[pixel] * quilted[3 * pixel + 2] + blue * fibres[pixel]

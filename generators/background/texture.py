@@ -1,7 +1,8 @@
-"""The background's texture: quilted tiles at several scales, nerve fibres and the choroid."""
+"""The background's texture: quilted tiles at several scales."""
 
 import zlib
 from collections.abc import Callable
+from itertools import product
 
 import cv2
 import numpy as np
@@ -9,35 +10,35 @@ import numpy as np
 from fundusbench.core.case import Floats
 from fundusbench.core.seeds import stream
 
-from ..frame import Frame
+from ..fibres import fibre_thickness
+from ..frame import Frame, Places
 from ..noise import retinal_noise
 from ..stage import Eye
-from ..traits import TEXTURE_CELLS
+from ..traits import FOVEA_DISTANCE, TEXTURE_CELLS
+from .choroid import CHOROID_CELL
 from .colour_map import PEDESTAL
-from .layers import CHOROID_CELL, centrality, fibre_thickness
 from .quilting import quilt
 from .tiles import TileDictionary, dictionary_of
 
+PATCH_CELL = 0.4  # mm per pixel
 _SHEET = 1024  # cells along a side
 _FINE_SCALES = 3  # of `TEXTURE_CELLS`
 _sheets: dict[int, Floats] = {}
 
-# Gives one scale's change of log RGB, from its number, its grid and its random stream.
-Source = Callable[[int, Frame, np.random.Generator], Floats]
+# Adds one scale's change of log RGB to a grid, given the scale's number and its random stream.
+Source = Callable[[Floats, int, np.random.Generator], None]
 
 
-def quilted_scales(source: Source, eye: Eye, frame: Frame, seed: str) -> tuple[Floats, Floats]:
+def quilted_scales(source: Source, frame: Frame, seed: str) -> tuple[Floats, Floats]:
     """The change of log RGB from the fine scales that the frame can show, and from the coarse ones."""
-    cells = [cell for cell in TEXTURE_CELLS if cell >= CHOROID_CELL or cell * frame.scale >= 0.95]
-    grids = {TEXTURE_CELLS.index(cell): frame.with_cell(cell) for cell in reversed(cells)}
     layers = []
-    for layer, strength in enumerate(_patches(eye, frame, stream(seed, "patches"))):
+    for scales in (range(_FINE_SCALES), range(_FINE_SCALES, len(TEXTURE_CELLS))):
         total = np.zeros((1, 1, 3), np.float32)
-        for scale, grid in grids.items():
-            if (scale >= _FINE_SCALES) == layer:
-                total = enlarge(total, grid)
-                total += source(scale, grid, stream(seed, "quilt", scale))
-        layers.append(cv2.multiply(total, cv2.resize(tinted(strength, np.ones(3)), total.shape[1::-1])))
+        for scale in reversed(scales):
+            if (cell := TEXTURE_CELLS[scale]) >= CHOROID_CELL or cell * frame.scale >= 0.95:
+                total = enlarge(total, frame.with_cell(cell))
+                source(total, scale, stream(seed, "quilt", scale))
+        layers.append(total)
     return layers[0], layers[1]
 
 
@@ -46,10 +47,10 @@ def guided_quilts(eye: Eye, log_map: Floats, frame: Frame, strength: float) -> S
     dictionary = dictionary_of(eye.atlas)
     guide = np.maximum(cv2.exp(enlarge(log_map, frame.with_cell(0.4))) - PEDESTAL, 1)
 
-    def source(scale: int, grid: Frame, rng: np.random.Generator) -> Floats:
+    def source(total: Floats, scale: int, rng: np.random.Generator) -> None:
         gain = strength * eye.traits["texture"][scale] / dictionary.deviation
-        tiled = quilt(dictionary, guide, grid.shape, rng)
-        return cv2.transform(tiled, np.c_[np.diag(gain / dictionary.reference), -gain])
+        tiled = quilt(dictionary, guide, total.shape[:2], rng)
+        total += cv2.transform(tiled, np.c_[np.diag(gain / dictionary.reference), -gain])
 
     return source
 
@@ -58,20 +59,17 @@ def mixed_quilts(eye: Eye, strength: float) -> Source:
     """For tiles from another camera: three unrelated quilts, mixed so that the channels agree as fitted."""
     sheet = _sheet(dictionary_of(eye.atlas))
 
-    def source(scale: int, grid: Frame, rng: np.random.Generator) -> Floats:
-        top, left = (rng.integers(max(_SHEET - side, 0) + 1) for side in grid.shape)
+    def source(total: Floats, scale: int, rng: np.random.Generator) -> None:
+        top, left = (rng.integers(max(_SHEET - side, 0) + 1) for side in total.shape[:2])
         red, blue = eye.traits["texture_link"][scale]
         mixing = np.array([[red, np.sqrt(1 - red**2), 0], [1, 0, 0], [blue, 0, np.sqrt(1 - blue**2)]])
         mixing *= strength * eye.traits["texture"][scale][:, None]
         order = rng.permutation(3)
-
-        def piece(row: int, column: int) -> Floats:
-            # A grid larger than the sheet takes it again with its three quilts exchanged, so nothing repeats.
-            cut = sheet[top : top + grid.height - row, left : left + grid.width - column]
-            return cv2.transform(cut, mixing[:, np.roll(order, (2 * row + column) // _SHEET)])
-
-        rows, columns = (range(0, side, _SHEET) for side in grid.shape)
-        return cv2.vconcat([cv2.hconcat([piece(row, column) for column in columns]) for row in rows])
+        # A grid larger than the sheet takes it again with its three quilts exchanged, so nothing repeats.
+        for row, column in product(*(range(0, side, _SHEET) for side in total.shape[:2])):
+            piece = total[row : row + _SHEET, column : column + _SHEET]
+            cut = sheet[top : top + piece.shape[0], left : left + piece.shape[1]]
+            piece += cv2.transform(cut, mixing[:, np.roll(order, (2 * row + column) // _SHEET)])
 
     return source
 
@@ -88,27 +86,33 @@ def _sheet(dictionary: TileDictionary) -> Floats:
     return _sheets[key]
 
 
-def _patches(eye: Eye, frame: Frame, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """How strong the fine and the coarse texture are from place to place.
+def patches(eye: Eye, frame: Frame, seed: str) -> list[Floats]:
+    """Factors around 1 on a coarse grid: how plainly the surface shows from place to place, and the depth."""
+    places, rng = frame.with_cell(PATCH_CELL).places(), stream(seed, "patches")
+    factors = []
+    for patchiness in eye.traits["patchiness"].tolist():
+        noise = 0.85 * retinal_noise(places, 3.5, rng) + 0.55 * retinal_noise(places, 1.2, rng)
+        # The square keeps the mean strength about the same, however patchy it is.
+        factors.append(np.exp(patchiness * noise.clip(-2, 1.2) - 0.3 * patchiness**2))
+    return factors
+
+
+def trends(eye: Eye, frame: Frame) -> tuple[Floats, Floats]:
+    """How strong the fine and the coarse texture usually are from place to place.
 
     The fine one lies in the nerve fibres. The coarse one lies under the retina, whose thick centre hides it.
     """
-    places = frame.with_cell(0.4).places()
+    places = frame.with_cell(PATCH_CELL).places()
     glare = 0.5 * np.minimum(frame.view.eccentricity(places), 1) ** 8
-    trends = (
-        float(eye.traits["mottle"]) * (fibre_thickness(places) - 0.3),
-        float(eye.traits["calm"]) * (0.3 - centrality(places)),
+    return (
+        np.exp(float(eye.traits["mottle"]) * (fibre_thickness(places) - 0.3) - glare),
+        np.exp(float(eye.traits["calm"]) * (0.3 - centrality(places)) - glare),
     )
-    strengths = []
-    for trend, patchiness in zip(trends, eye.traits["patchiness"].tolist(), strict=True):
-        noise = 0.85 * retinal_noise(places, 3.5, rng) + 0.55 * retinal_noise(places, 1.2, rng)
-        # The square keeps the mean strength about the same, however patchy it is.
-        strengths.append(np.exp(trend - glare + patchiness * noise.clip(-2, 1.2) - 0.3 * patchiness**2))
-    return strengths[0], strengths[1]
 
 
-def tinted(layer: Floats, colour: Floats) -> Floats:
-    return cv2.transform(layer, colour[:, None])
+def centrality(places: Places) -> Floats:
+    """1 at the posterior pole, where the retina is thickest, falling to 0 in the periphery."""
+    return np.exp(-((np.abs(places - 0.7 * FOVEA_DISTANCE) / 4.6) ** 2))
 
 
 def enlarge(image: Floats, frame: Frame) -> Floats:

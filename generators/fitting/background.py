@@ -10,13 +10,13 @@ from fundusbench.core.case import Floats, Image, Mask
 from fundusbench.metrics.appearance.background import unweight, weighted_pyramid
 
 from ..background.colour_map import PEDESTAL
-from ..background.layers import centrality, fibre_thickness
-from ..fibres import fibre_direction
+from ..background.texture import centrality
+from ..fibres import fibre_direction, fibre_thickness
 from ..frame import Places
 from ..traits import TEXTURE_CELLS
 from .measure import Measure, Readings
 from .picture import Picture
-from .reduced import CELL, Reduced
+from .reduced import CELL, Reduced, widen
 
 MEASURES = {
     "colour": Measure("Log level of the background", 0.01, "channel"),
@@ -26,8 +26,10 @@ MEASURES = {
     "calm": Measure("The coarse one's fall towards the posterior pole", 0.25),
     "mottle": Measure("The fine one's rise with the nerve fibres' thickness", 0.15),
     "choroid": Measure("Log amplitude of the red bands that run outward", 0.2),
-    "striation": Measure("Log amplitude of the streaks along the nerve fibres", 0.12),
+    "striation": Measure("Log amplitude of the finest streaks along the nerve fibres", 0.12),
+    "bundles": Measure("The same for the broad ones", 0.2),
     "sheen": Measure("How far the brightest of the texture exceeds the darkest", 0.012),
+    "halo": Measure("Fall of the log green with the share of vessel nearby", 0.03),
 }
 _SAMPLES = 12_000
 
@@ -38,7 +40,9 @@ def probe(picture: Picture) -> Readings:
         return {}
     # A coarse photograph lacks the finest scales.
     lacking = round(np.log2(1 / (CELL * reduced.frame.scale)))
-    bands = octaves(reduced.image, reduced.clear, len(TEXTURE_CELLS) - lacking)
+    # Lesions and glints have stages of their own, and would else come back as mottling all over the eye.
+    plain = reduced.clear & ~reduced.lesions
+    bands = octaves(reduced.image, plain, len(TEXTURE_CELLS) - lacking)
     amplitudes, links = (np.pad(each, ((lacking, 0), (0, 0)), constant_values=np.nan) for each in bands)
     if TEXTURE_CELLS[0] * picture.frame.scale < 0.95:
         amplitudes[0] = links[0] = np.nan
@@ -48,9 +52,9 @@ def probe(picture: Picture) -> Readings:
     places, clear = reduced.places, reduced.clear
     outer, near_disc = clear & (np.abs(places - 3.2) > 3), clear & (np.abs(places) < 6)
     fine = reduced.band(reduced.green, 0.012, 0.05)
-    mottle, fine_scatter = _by_place(reduced, fine, fibre_thickness)
+    mottle, fine_scatter = _by_place(reduced, plain, fine, fibre_thickness)
     central, coarse_scatter = _by_place(
-        reduced, reduced.band(reduced.green + reduced.red, 0.1, 0.3), centrality
+        reduced, plain, reduced.band(reduced.green + reduced.red, 0.1, 0.3), centrality
     )
     return {
         "colour": np.log(np.array(cv2.mean(reduced.image, clear.view(np.uint8))[:3]) + PEDESTAL),
@@ -61,7 +65,9 @@ def probe(picture: Picture) -> Readings:
         "calm": -central,
         "choroid": _streaks(reduced, red - 0.4 * green, outer, lambda at: (at - 3.2) / np.abs(at - 3.2)),
         "striation": _streaks(reduced, fine, near_disc, fibre_direction),
+        "bundles": _streaks(reduced, reduced.band(reduced.green, 0.05, 0.12), near_disc, fibre_direction),
         "sheen": _sheen(reduced),
+        "halo": _halo(reduced, plain),
     }
 
 
@@ -95,13 +101,25 @@ def _sheen(reduced: Reduced) -> float:
     )
 
 
-def _by_place(reduced: Reduced, band: Floats, trend: Callable[[Places], Floats]) -> tuple[float, float]:
+def _halo(reduced: Reduced, zone: Mask) -> float:
+    vessels = reduced.vessels.astype(np.float32)
+    # The vessels' own edges would pass for a halo.
+    zone = zone & ~widen(reduced.vessels, 0.08 * reduced.frame.scale)
+    cover, green = (
+        reduced.band(layer, sigma, 0.3)[zone] for layer, sigma in ((vessels, 0.13), (reduced.green, 0.03))
+    )
+    return float(-np.cov(cover, green)[0, 1] / (cover.var() + 1e-9)) if len(cover) > 100 else np.nan
+
+
+def _by_place(
+    reduced: Reduced, zone: Mask, band: Floats, trend: Callable[[Places], Floats]
+) -> tuple[float, float]:
     """How a band's log strength in squares of 2 mm follows a trend, and its deviation about that."""
     squares = reduced.frame.with_cell(2.0)
     # A root, so that a lesion or a glint does not decide its square.
     total, share = (
         cv2.resize(layer.astype(np.float32), squares.shape[::-1], interpolation=cv2.INTER_AREA)
-        for layer in (np.sqrt(np.abs(band)) * reduced.clear, reduced.clear)
+        for layer in (np.sqrt(np.abs(band)) * zone, zone)
     )
     known = share > 0.3
     if known.sum() < 8:

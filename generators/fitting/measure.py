@@ -15,6 +15,7 @@ AXES = {
     "kind": 2,  # artery, vein
     "direction": 2,  # right, down
     "layer": 2,  # fine texture, which lies at the surface, and coarse texture from the depth
+    "signal": 2,  # brightness, colour
     "band": 3,  # the three finest octaves of the pixel grid
     "station": 7,  # places across a vessel
     "percentile": 3,

@@ -5,7 +5,7 @@ import numpy as np
 from fundusbench.core.case import Floats, Mask
 
 from ..background.colour_map import smooth_light
-from ..background.layers import fibre_thickness
+from ..fibres import fibre_thickness
 from ..traits import WIDTHS
 from .measure import Measure, Readings
 from .picture import Picture

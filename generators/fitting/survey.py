@@ -22,7 +22,7 @@ from ..background.colour_map import (
 from ..frame import Frame, View
 from ..traits import FOVEA_DISTANCE, TRAITS, Traits
 from ..vessels.borrowed import trace_mask
-from .compression import jpeg_quality
+from .compression import compression
 from .disease import only_lesions_of, present_kinds
 from .inpainting import inpaint
 from .measure import Readings
@@ -75,7 +75,7 @@ def survey(case: Case, landmarks: Landmarks | None, pixels: bool = False) -> Sur
         "centre": np.array([view.centre.real, view.centre.imag]),
         "tilt": view.tilt,
         "aperture": np.array(view.aperture),
-        "jpeg": jpeg_quality(case.image, case.fov),
+        **compression(case.image, case.fov),
     }
     picture = Picture(case.image, case.fov, vessels, masks, frame, traits)
     reduced = picture.reduced
@@ -158,7 +158,7 @@ def _out_of_view(fov: Mask, vessels: Mask) -> Landmarks:
 
 
 def _colour_map(background: Image, reduced: Reduced) -> Traits:
-    """Least squares in log RGB. Only the polynomials are damped, so the vignette takes all that is radial."""
+    """Least squares in log RGB. The polynomials are damped most, so the vignette takes all that is radial."""
     step = max(1, reduced.frame.width // 150)
     inside = ~widen(~reduced.fov, 0.08 * reduced.frame.scale)[::step, ::step]
     places, view = reduced.frame.places()[::step, ::step][inside], reduced.frame.view
@@ -167,6 +167,7 @@ def _colour_map(background: Image, reduced: Reduced) -> Traits:
     terms = np.c_[vignette, colour_terms(places, view)]
     damping = np.full(terms.shape[1], _RIDGE)
     damping[: vignette.shape[1] + 6] = [*[_RIDGE / 50] * vignette.shape[1], 0, *[_RIDGE / 100] * 5]
+    damping[-3:] = _RIDGE / 40
     solution = np.linalg.solve(terms.T @ terms / len(terms) + np.diag(damping), terms.T @ levels / len(terms))
     return {"vignette": solution[: vignette.shape[1]], "colour": solution[vignette.shape[1] :]}
 

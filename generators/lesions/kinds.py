@@ -110,20 +110,20 @@ def laser_scars(rng: Generator) -> Floats:
     order = np.argsort(
         np.abs(np.angle(lattice * np.exp(1j * rng.normal(0, 1)))) + rng.normal(0, 1.5, len(lattice))
     )
-    middles = (FOVEA_DISTANCE + lattice[order] + _jitter(rng, len(lattice), 0.12))[:, None]
+    middles = (FOVEA_DISTANCE + lattice[order] + _jitter(rng, len(lattice), 0.16))[:, None]
     # Pigment gathers in the burns nearest to the macula, and where the treatment was heavy.
     chance = rng.uniform(0.3, 1) * np.exp(-((np.abs(middles - FOVEA_DISTANCE) / 4.5) ** 2)) + 0.05
     chance *= np.linspace(0.1, 2, len(middles)).clip(max=1)[:, None]
     pigmented = (1.5 * (1 - rng.random(middles.shape) / chance)).clip(0, 1)
     # Such a burn went deep, so it is the larger and paler round its clumps.
-    size = rng.uniform(0.17, 0.23) * rng.lognormal(0, 0.18, middles.shape) * (1 + 0.3 * pigmented)
-    pallor = _tint(rng, middles, _LIPID * (0.4, 1, 1.2), 0.21) * (1 + 0.7 * pigmented[..., None])
-    clumps = middles + size * _jitter(rng, (len(middles), 3), 0.17)
-    radius = size * rng.uniform(0.25, 0.65, clumps.shape)
+    size = rng.uniform(0.17, 0.23) * rng.lognormal(0, 0.25, middles.shape) * (1 + 0.3 * pigmented)
+    pallor = _tint(rng, middles, _LIPID * (0.4, 1, 1.2), 0.22) * (1 + 0.7 * pigmented[..., None])
+    clumps = middles + size * _jitter(rng, (len(middles), 3), 0.25)
+    radius = size * rng.uniform(0.2, 0.6, clumps.shape) * pigmented.clip(0.4) ** 1.5
     pigment = pigmented[..., None] * _tint(rng, clumps, _MELANIN, 0.7)
     layers = [
         blobs(rng, middles, size, pallor, softness=0.5, fray=0.1),
-        blobs(rng, clumps, radius, pigment, softness=0.55, fray=0.15, elongation=1.3),
+        blobs(rng, clumps, radius, pigment, softness=0.35, fray=0.18, elongation=1.3),
     ]
     return np.concatenate(layers, axis=1)
 

@@ -16,9 +16,11 @@ from .tree import Indices, Tree
 
 ARTERY, VEIN, CENTRE_LINE = 1, 2, 4
 _STRIP = 32  # rows shaded at a time, so that the bookkeeping stays in the cache
-_SPECKLE = 0.02  # mm; the reflex glitters, since the vessel's wall is rough
+_SPECKLE = 0.024  # mm; the reflex glitters, since the vessel's wall is rough
 # The atlas gives the red and blue that blood takes over levels with a pedestal, since either may be black.
 _PEDESTALS = np.array([PEDESTAL, 0, PEDESTAL], np.float32)
+
+_OPACITY = np.array([0.6, 1, 1], np.float32)
 
 
 class Reflex(NamedTuple):
@@ -48,11 +50,10 @@ def shade(image: Floats, tree: Tree, frame: Frame, colours: Floats, reflex: Refl
     speckle = (
         shared_table(),
         SAMPLES_PER_CELL / (_SPECKLE * frame.scale),
-        0.3 * min(_SPECKLE * frame.scale / 2, 1),
+        0.22 * min(_SPECKLE * frame.scale / 2, 1),
     )
-    _shade(
-        image, pixels, tree.parents, radii, ramps, colours.astype(np.float32), lines, light, around, *speckle
-    )
+    tables = (table.astype(np.float32) for table in (radii, ramps, colours, lines, light, around))
+    _shade(image, pixels.astype(np.complex64), tree.parents, *tables, *speckle)
 
 
 def surroundings(image: Floats, tree: Tree, frame: Frame) -> Floats:
@@ -153,13 +154,15 @@ def _shade(
                     point, distance, claims[y, column] = owners[y, column], distances[y, column], 0
                     dip = reflexes[point, 0] * _ramp(1 - 2 * distance / reflexes[point, 1])
                     cover = _cover(distance, radii[point], ramps[point])
-                    if dip > 0:
-                        dip *= cover * colours[point, 1] * around[point, 1]
-                        dip *= 1 + glitter * sample(noise, column * fineness, (first + y) * fineness)
+                    grain = sample(noise, column * fineness, (first + y) * fineness)
+                    # The fibres in front veil it unevenly, which frays its edges and beads a thin one.
+                    cover *= 1 + glitter * grain * (0.6 - 0.45 * cover)
+                    dip *= cover * colours[point, 1] * around[point, 1] * (1 + glitter * grain)
+                    hidden = min(2.2 * cover * colours[point, 1], 0.65)
                     for channel in range(3):
-                        # Blood hides the texture beneath it in the colours that it takes.
+                        # Blood hides the texture beneath it, but lets much red light through.
                         level, taken = image[first + y, column, channel], cover * colours[point, channel]
-                        level += min(max(2.2 * taken, 0.0), 0.85) * (around[point, channel] - level)
+                        level += hidden * _OPACITY[channel] * (around[point, channel] - level)
                         level += dip * reflex_light[channel] - taken * (level + _PEDESTALS[channel])
                         image[first + y, column, channel] = level
 

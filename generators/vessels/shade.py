@@ -5,7 +5,7 @@ import numpy as np
 from fundusbench.core.case import Floats, Mask
 
 from ..background.colour_map import smooth_light
-from ..background.layers import fibre_thickness
+from ..fibres import fibre_thickness
 from ..frame import Places, View
 from ..traits import WIDTHS, Traits, traced_widths
 from .strands import Strands
@@ -46,7 +46,9 @@ def with_shade(
     by_width, disc = ByWidth(widths, traits), on_disc(places)
     # Vessels dive a little into the disc's thick fibres, and fade out of focus on the cup's floor.
     buried = disc * (strands.eased(strands.wave(1.4), 0.1) - 0.2).clip(0, 0.5)
-    softness = by_width(traits["softness"]) * np.exp(0.2 * strands.wave(3.0) - 0.15 * disc)
+    softness = by_width(traits["softness"]) * np.exp(
+        0.14 * strands.wave(2.0) + 0.17 * strands.region(4.0) + 0.1 * disc
+    )
     softness += 0.012 * buried + np.where(veins, 0.022, 0.008) * on_disc(places / 0.3)
 
     typical = by_width(traits["contrast"]) * np.minimum(0.5 + 0.5 * by_width.traced / WIDTHS[0], 1)
@@ -66,14 +68,16 @@ def with_shade(
     along = strands.eased(0.8 * strands.wave(1.8) + 0.7 * strands.wave(0.5), 0.04)
     variation = by_width(traits["contrast_spread"]) * between.clip(-2.5, 2)
     variation += traits["waver"] * by_width(np.array([1.2, 1.1, 0.8, 0.5, 0.4])) * along
-    gloss = np.exp(0.35 * strands.wave(3.0).clip(-2, 1.3) + 0.12 * strands.wave(0.18) - buried - 0.7 * disc)
+    gloss = np.exp(0.4 * strands.wave(2.0).clip(-2, 1.3) + 0.18 * strands.wave(0.18) - buried - 0.5 * disc)
     contrast = np.minimum(typical * np.exp(trend + variation), 0.9)
-    # Blood is nearly opaque, so a wide vessel is little brighter over the pale cup than over the rim.
-    pallor = (traits["cup_gain"][1] - 1) * on_disc(
-        (places - 0.1) / (1.1 * traits["cdr"] * traits["disc_radius"])
-    )
-    contrast = 1 - (1 - contrast) / (1 + 0.6 * pallor * np.minimum(2 * contrast, 1) ** 2)
+    contrast = 1 - (1 - contrast) / (1 + 0.6 * _pallor(places, traits) * np.minimum(2 * contrast, 1) ** 2)
     return Tree(places, parents, veins, widths, contrast, softness, gloss)
+
+
+def _pallor(places: Places, traits: Traits) -> Floats:
+    """How much brighter the cup is than the rim. Blood is nearly opaque, so a vessel there hardly is."""
+    radius = traits["disc_radius"]
+    return (traits["cup_gain"][1] - 1) * on_disc((places - 0.3 * radius) / (1.1 * traits["cdr"] * radius))
 
 
 def cross_sections(tree: Tree, traits: Traits, dimming: Floats) -> tuple[Floats, Floats]:
@@ -91,8 +95,9 @@ def cross_sections(tree: Tree, traits: Traits, dimming: Floats) -> tuple[Floats,
     # The pale disc sends back more blue light for blood to take, and its red light fills the shadow.
     red += disc * (traits["disc_tint"][0] - traits["tint"][3, 0])
     blue += disc * (traits["disc_tint"][1] - blue)
+    blue += np.tanh(1.3 * _pallor(tree.places, traits)) * (1 - blue)
     # What the blood itself returns never meets the pigment, so against a dark fundus an artery is bright red.
     red -= _BACKSCATTER * (1 / dimming[0] - 1) * (1 - disc)
     taken = np.minimum(tree.contrast[:, None] * np.c_[red, np.ones(len(red)), blue], 0.95)
     reflex = np.where(tree.veins, *map(by_width, traits["reflex"][::-1]))
-    return taken, reflex * tree.gloss * by_width(np.array([0, 0.1, 0.7, 1, 1]))  # a thin vessel has none
+    return taken, reflex * tree.gloss * by_width(np.array([0, 0.35, 0.9, 1, 1]))  # a thin vessel has none

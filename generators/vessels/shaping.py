@@ -10,6 +10,7 @@ from fundusbench.core.kernels import njit
 from ..frame import Places, View
 from ..traits import Traits
 from .calibre import flow_of, widths_of
+from .cup import over_the_cup
 from .junctions import rounded, settle
 from .nearness import uncrowding
 from .shade import on_disc, with_shade
@@ -43,28 +44,30 @@ def shape(
     widths = widths_of(flow, veins, view.contains(places), traits)
     main, disc = main_children(parents, widths), on_disc(places / 1.3)
     shifts = settle(places, parents, (flow + 0.05) ** 0.43, 0.49 * (widths / 0.04) ** -0.15)
-    places = places + 1.4 * (1 - 0.53 * on_disc(places / 1.8)) * shifts
+    places = places + 1.15 * (1 - 0.53 * on_disc(places / 1.8)) * shifts
     places = rounded(places, parents, main, np.minimum(2.5 * widths + disc, 1))
 
     strands = Strands(places, parents, widths, rng)
-    amplitude = winding * amplitudes(places, widths, strands, traits)
+    amplitude = amplitudes(places, widths, strands, traits)
     places = places + min(winding, 1.5) * meander(places, strands)
-    places = wind(places, parents, widths, strands, amplitude, LONG_WAVES)
+    places = wind(places, parents, widths, strands, amplitude, winding, LONG_WAVES)
     # Thin vessels give way to their neighbours, which spaces a comb evenly.
     places += strands.eased(0.86 * np.exp(-widths / 0.11), 0.1) * (1 - disc) * uncrowding(places, 0.3)
-    # The trunks are at their widest where they cross the disc.
-    swelling = np.exp(0.053 * strands.wave(1.3) + 0.18 * disc * np.minimum(widths / 0.1, 1))
+    # The trunks are at their widest on the disc's rim, and narrow where they pierce its floor.
+    swelling = 0.1 * disc - 0.3 * np.exp(-strands.arc / 0.35)
+    swelling = np.exp(0.065 * strands.wave(1.3) + swelling * np.minimum(widths / 0.1, 1))
 
     places, parents, coarse = _subdivide(places, parents, main)
     veins, widths = veins[coarse], widths[coarse]
     strands = Strands(places, parents, widths, rng)
-    places = wind(places, parents, widths, strands, amplitude[coarse], SHORT_WAVES)
+    places = wind(places, parents, widths, strands, amplitude[coarse], winding, SHORT_WAVES)
+    places = over_the_cup(places, veins, strands, traits, rng.spawn(1)[0])
     widths = widths * swelling[coarse] * np.exp(0.03 * strands.wave(0.3))
     tree = with_shade(places, parents, veins, widths, strands, traits, view)
 
     # Twigs fade out at their tips.
     to_tip = _to_tip(strands.arc, parents)
-    contrast = tree.contrast * (1 - 0.6 * np.exp(-to_tip / 0.1))
+    contrast = tree.contrast * (1 - 0.7 * np.exp(-to_tip / 0.16))
     visible = gather_downstream(contrast, parents, True) >= FAINTEST
     return replace(tree, contrast=contrast.clip(FAINTEST, 0.85)).select(visible)
 

@@ -14,9 +14,9 @@ from ..stage import Canvas, Eye, Stage, draw_seed, multiple
 from ..traits import roundness
 from . import raster
 from .borrowed import borrow_tree, hash_masks
-from .glow import add_glow
 from .graph import describe
 from .growth import grow
+from .halo import add_halo
 from .shade import cross_sections
 from .shaping import capped_widths, shape
 from .sheen import add_sheen
@@ -135,7 +135,7 @@ def _paint(tree: Tree, drawn: VesselRecord, canvas: Canvas) -> None:
     frame, traits, dimming = canvas.frame, canvas.eye.traits, dimming_of(canvas.eye)
     # Sheen is thrown back by the surface, so it stands out the more against a dark fundus.
     sheen = traits["sheen"] * canvas.eye.drawn["background"].get("fibres", 1.0) / dimming[1]
-    add_glow(canvas.image, tree, frame)
+    add_halo(canvas.image, tree, frame, traits["halo"])
     around = raster.surroundings(canvas.image, tree, frame)
     add_sheen(canvas.image, tree, frame, sheen, stream(drawn["seed"], "sheen"))
     colours, reflex = cross_sections(tree, traits, dimming)

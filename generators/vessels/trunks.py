@@ -44,8 +44,8 @@ _BRANCHES = {
 def grow_trunks(traits: Traits, rng: np.random.Generator) -> tuple[Places, Indices, Mask]:
     """Places, parents, and which are veins. The first two points are the artery's root and the vein's."""
     # A wide cup pushes the central vessels towards the nose. The vein leaves temporal of the artery.
-    hilum = complex(-0.4 * traits["cdr"] * traits["disc_radius"] + rng.normal(0, 0.05), rng.normal(0, 0.06))
-    apart = complex(rng.normal(0.1, 0.07), rng.normal(0, 0.08)) * np.array([-1, 1])
+    hilum = complex(-0.6 * traits["cdr"] * traits["disc_radius"] + rng.normal(0, 0.07), rng.normal(0, 0.06))
+    apart = complex(rng.normal(0.12, 0.08), rng.normal(0, 0.08)) * np.array([-1, 1])
     places, parents, veins = [hilum + apart], [np.arange(2)], [np.array([False, True])]
 
     def add(course: Places, side: int, fork: int, vein: int) -> int:

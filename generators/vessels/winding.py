@@ -21,16 +21,17 @@ class Wave(NamedTuple):
     growth: float  # of the wavelength with the vessel's width
     size: float  # the amplitude in wavelengths
     stiff: float  # mm; the width at which a vessel grows too stiff for it
+    power: float = 1.0  # of the eye's amplitude; a tortuous eye has deeper bends, and hardly more ripples
     angular: bool = False  # as where branches too fine to see pull the vessel aside
 
 
 LONG_WAVES = (
     Wave(2.8, 14.0, 0.026, 0.08),
-    Wave(1.1, 11.0, 0.013, np.inf),
-    Wave(0.89, 11, 0.024, np.inf, angular=True),
-    Wave(0.75, 0.0, 0.048, 0.03),
+    Wave(1.1, 11.0, 0.015, np.inf, 1.8),
+    Wave(0.89, 11, 0.018, np.inf, angular=True),
+    Wave(0.75, 0.0, 0.048, 0.03, 0.7),
 )
-SHORT_WAVES = (Wave(0.4, 6.0, 0.013, 0.11), Wave(0.18, 2.0, 0.023, 0.08))
+SHORT_WAVES = (Wave(0.4, 6.0, 0.012, 0.11, 0.6), Wave(0.18, 2.0, 0.035, 0.05, 0.3))
 _MOST_WINDING = 2.8
 _BURSTS = 0.27  # deviation of the log amplitude along a vessel
 
@@ -46,7 +47,7 @@ def amplitudes(places: Places, widths: Floats, strands: Strands, traits: Traits)
 def meander(places: Places, strands: Strands) -> Places:
     """Shifts that neighbours share, and that therefore make no two of them touch."""
     free = 1 - bell(np.abs(places), 1.7) - bell(np.abs(places - FOVEA_DISTANCE), 1.4)
-    across, down = (0.1 * strands.region(1.7) + 0.021 * strands.region(0.6) for _ in range(2))
+    across, down = (0.075 * strands.region(1.7) + 0.016 * strands.region(0.6) for _ in range(2))
     return free * (across + 1j * down)
 
 
@@ -56,21 +57,23 @@ def wind(
     widths: Floats,
     strands: Strands,
     amplitude: Floats,
+    winding: float,
     waves: tuple[Wave, ...],
 ) -> Places:
     """The places with these waves added. A branch leaves its fork at the angle that it grew with."""
     sideways, widths = np.zeros(len(places)), widths.astype(np.float32)
+    logarithm = np.log(amplitude, dtype=np.float32)
     since_fork = (strands.arc - strands.arc[strands.forks]).astype(np.float32)
     for wave in waves:
         wavelength = wave.wavelength + wave.growth * widths
         size = (
             wave.size
             * wavelength
-            * np.exp(-widths / wave.stiff)
+            * np.exp(wave.power * logarithm - widths / wave.stiff)
             * (1 - np.exp(-2.5 * since_fork / wavelength))
         )
         sideways += size * (strands.zigzag(wavelength) if wave.angular else strands.wave(wavelength))
-    return _move(places, parents, strands.starts, amplitude * sideways)
+    return _move(places, parents, strands.starts, winding * sideways)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")

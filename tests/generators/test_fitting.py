@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -12,7 +13,7 @@ from fundusbench.generators.aim import Aim
 from fundusbench.generators.atlas import CAMERAS, Atlas
 from fundusbench.generators.background import Background
 from fundusbench.generators.degrade import compress
-from fundusbench.generators.fitting.compression import jpeg_quality
+from fundusbench.generators.fitting.compression import compression
 from fundusbench.generators.fitting.fit import Fitting, fit_atlas
 from fundusbench.generators.fitting.measures import take_readings
 from fundusbench.generators.fitting.picture import Picture
@@ -102,12 +103,19 @@ def test_a_pixels_atlas_serves_the_thesis_s_setting_and_says_what_it_holds(tmp_p
     assert 0.05 < case.masks["vessels"][case.fov].mean() < 0.2
 
 
-@pytest.mark.parametrize("quality", [0, 70, 90])
-def test_jpeg_quality_is_read_from_the_pixels(quality):
+@pytest.mark.parametrize(
+    ("quality", "rows", "scale"), [(0, 1, 1), (70, 1, 1), (75, 2, 1), (90, 1, 1), (75, 2, 1.32), (60, 1, 1.7)]
+)
+def test_compression_is_read_from_the_pixels_even_after_enlarging(quality, rows, scale):
     case = Phantom(width=700).make(0, 0)
-    assert jpeg_quality(compress(case.image, quality) if quality else case.image, case.fov) == pytest.approx(
-        quality, abs=2
+    image = compress(case.image, quality, rows) if quality else case.image
+    image, fov = (
+        cv2.resize(layer, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+        for layer in (image, case.fov.view(np.uint8))
     )
+    found = compression(image, fov > 0)
+    assert found["jpeg"] == pytest.approx(quality, abs=2)
+    assert (found["jpeg_rows"], found["jpeg_scale"]) == pytest.approx((rows, scale), abs=0.002)
 
 
 @pytest.mark.parametrize("camera", CAMERAS)
@@ -118,8 +126,7 @@ def test_a_built_in_atlas_is_small_credited_and_holds_only_public_tiles(camera):
     )
     assert len(atlas.tiles["residuals"]) == len(public_dictionary()["residuals"])
     assert not atlas.notes["check"]["failed"] and atlas.notes["calibration"]["converged"]
-    # As docs/evidence.md says, chase alone missed its check, and runs repeat that.
-    assert ["use it with care" in notice for notice in atlas.notices()] == [True] * (camera == "chase")
+    assert atlas.notices() == []
 
 
 def test_a_file_that_is_no_atlas_is_named(tmp_path):

@@ -10,10 +10,15 @@ from hypothesis import strategies as st
 
 from fundusbench.generators.aim import Aim
 from fundusbench.generators.background import Background
+from fundusbench.generators.background.choroid import choroid
+from fundusbench.generators.background.striation import striation
 from fundusbench.generators.camera import Camera
+from fundusbench.generators.fibres import fibre_direction
+from fundusbench.generators.frame import Frame
 from fundusbench.generators.lesions import Lesions
 from fundusbench.generators.noise import look_up, smooth_table
 from fundusbench.generators.phantom import Phantom
+from fundusbench.generators.traits import FOVEA_DISTANCE
 
 
 def rendered(phantom, eye, *slots):
@@ -97,3 +102,47 @@ def test_pigment_leaves_the_vessels_their_contrast_in_green():
         return 1 - (shaded / bare).mean()
 
     assert contrast(1.2) == pytest.approx(contrast(0), rel=0.03)
+
+
+@settings(max_examples=6, deadline=None)
+@given(st.integers(0, 10_000))
+def test_streaks_run_along_the_nerve_fibres_in_either_eye(seed):
+    frame = Frame.of(Phantom().draw(seed, 0).view, 700)
+    streaks = striation(frame, {0.05: 1.0}, np.ones((2, 2), np.float32), np.random.default_rng(seed))
+    places = frame.places()
+    course = frame.to_pixels(places + fibre_direction(places)) - frame.to_pixels(places)
+    slopes = (cv2.Sobel(streaks, -1, 1, 0) + 1j * cv2.Sobel(streaks, -1, 0, 1)) * course.conj()
+    assert np.abs(slopes.imag).mean() > 2.5 * np.abs(slopes.real).mean()
+
+
+@settings(max_examples=6, deadline=None)
+@given(st.integers(0, 10_000))
+def test_the_choroid_is_hidden_under_the_macula(seed):
+    frame = Frame.of(Phantom().draw(seed, 0).view, 350)
+    bands = choroid(frame, np.ones((30, 45), np.float32), np.random.default_rng(seed))
+    from_fovea = np.abs(frame.places() - FOVEA_DISTANCE)
+    assert 0.5 < bands[from_fovea > 5].std() < 1.6
+    assert bands[from_fovea < 1.5].std() < 0.4 * bands[from_fovea > 5].std()
+
+
+@settings(max_examples=6, deadline=None)
+@given(st.integers(0, 10_000))
+def test_vessels_over_the_cup_never_turn_purple(seed):
+    case = Phantom(width=1200).make(seed, 0)
+    _, green, blue = case.image[case.masks["cup"] & case.masks["vessels"]].astype(float).T
+    assert np.mean(blue > 1.2 * green + 10) < 0.05
+
+
+def test_noise_in_colour_has_no_brightness_and_lies_along_the_rows():
+    phantom = Phantom(width=1752)
+    eye = phantom.draw(0, 0)
+    eye.traits.update(noise=np.full(3, 5.0), noise_link=0.0, grain_stretch=np.array([1.0, 4.0]), jpeg=0.0)
+    eye.traits["vignette"] = 0 * eye.traits["vignette"]
+    canvas = phantom.blank(eye)
+    canvas.image += 120
+    phantom.camera.render(eye.drawn["camera"], canvas)
+    luma, red, _ = cv2.split(
+        cv2.cvtColor(canvas.image[400:800, 600:1100].astype(np.float32), cv2.COLOR_RGB2YCrCb)
+    )
+    assert luma.std() < 0.2 * red.std()
+    assert np.diff(red, axis=0).std() > 1.5 * np.diff(red, axis=1).std()

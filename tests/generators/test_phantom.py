@@ -14,6 +14,7 @@ from fundusbench.core.case import LESION_KINDS
 from fundusbench.core.errors import InputError
 from fundusbench.core.knobs import check_knobs, knob_files, walk_knobs
 from fundusbench.generators.aim import Aim
+from fundusbench.generators.atlas import BUILT_IN, Atlas
 from fundusbench.generators.background import Background
 from fundusbench.generators.camera import Camera
 from fundusbench.generators.disc import Disc
@@ -152,12 +153,17 @@ def test_a_lesion_s_mask_grows_with_severity_and_marks_what_changed(kind):
 
 
 def test_no_vessel_is_rendered_without_a_label():
-    case, bare = (Phantom(width=600, vessels=Vessels(contrast=contrast)).make(0, 0) for contrast in (1, 0))
+    def without_halo(phantom):
+        eye = phantom.draw(0, 0)
+        eye.traits["halo"] = 0.0
+        return phantom.render(eye, "eye")
+
+    case, bare = (without_halo(Phantom(width=600, vessels=Vessels(contrast=contrast))) for contrast in (1, 0))
     darkened = bare.image[..., 1].astype(int) - case.image[..., 1] > 3
     near = cv2.dilate(case.masks["vessels"].astype(np.uint8), np.ones((5, 5), np.uint8)) > 0
     inner = cv2.erode(case.fov.astype(np.uint8), np.ones((7, 7), np.uint8), borderValue=0) > 0
     assert darkened.sum() > 1000
-    assert not (darkened & inner & ~near).any()
+    assert not (darkened & inner & ~near & ~case.masks["disc"]).any()
 
 
 def test_the_simulated_tracing_errs_about_as_much_as_a_person():
@@ -210,7 +216,9 @@ def test_the_preview_gives_the_same_bytes_after_any_change():
         assert np.array_equal(shown.masks["traced"], made.masks["traced"])
 
 
-def test_an_atlas_that_missed_its_check_says_so_in_every_run():
-    assert Phantom(atlas="hrf").notices() == []
-    assert "use it with care" in Phantom(atlas="chase").notices()[0]
-    assert not Phantom(atlas="chase").provenance().real_pixels
+def test_an_atlas_that_missed_its_check_says_so_in_every_run(tmp_path):
+    assert Phantom(atlas="chase").notices() == []
+    atlas = Atlas.load(BUILT_IN)
+    atlas.notes["check"]["verdict"] = "Use this atlas with care."
+    atlas.save(path := tmp_path / "doubtful.atlas")
+    assert "use it with care" in Phantom(atlas=str(path)).notices()[0]

@@ -191,7 +191,9 @@ def test_trunks_cross_the_disc_without_zigzags(seed):
     tree = Phantom().draw(seed, 0).drawn["vessels"]["tree"]
     steps, main = tree.places - tree.places[tree.parents], main_children(tree.parents, tree.widths)
     trunks = (np.abs(tree.places) < 0.9) & (tree.widths > 0.5 * tree.widths.max()) & (steps != 0)
-    assert np.quantile(np.abs(np.angle(steps[main[trunks]] / steps[trunks])), 0.95) < np.radians(12)
+    # They may hook round the cup, but do not turn one way and then at once the other.
+    turns = np.angle(steps[main] * steps.conj())
+    assert np.quantile(np.abs(turns[main] - turns)[trunks], 0.95) < np.radians(15)
 
 
 def layout(seed, **traits):

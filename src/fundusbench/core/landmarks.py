@@ -114,8 +114,11 @@ def _find_fovea(
 ) -> complex:
     """The likeliest place on a polar grid round the disc; each term below is a rough log-likelihood."""
     angles = np.radians(np.arange(360))
-    # The radius may be the cup's, so the field's size has a say as well.
-    expected = _FOVEA_DISTANCE * radius**0.6 * _USUAL_RADIUS**0.4
+    to_rim = cv2.distanceTransform(np.pad(fov, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    aimed_at_disc = cv2.getRectSubPix(to_rim, (1, 1), (disc.real, disc.imag)).item() > 0.7 * to_rim.max()
+    # The radius may be the cup's, so the usual field has a say. Pictures of the disc often have a narrow one.
+    usual = _USUAL_RADIUS * (1.5 if aimed_at_disc and radius > _USUAL_RADIUS else 1)
+    expected = _FOVEA_DISTANCE * radius**0.6 * usual**0.4
     distances = expected * np.geomspace(0.6, 1.6, 81)[:, None]
     places = (disc + distances * np.exp(1j * angles)).astype(np.complex64)
 
@@ -124,10 +127,8 @@ def _find_fovea(
     darkness = cv2.GaussianBlur(dimmed, (0, 0), 12) - cv2.GaussianBlur(dimmed, (0, 0), 3)
     crowding = cv2.GaussianBlur(strength, (0, 0), 10) / max(strength[fov].mean(), 1e-6)
     # The rim is dark and bare of vessels too. A photograph shows the fovea, unless it is aimed at the disc.
-    to_rim = cv2.distanceTransform(np.pad(fov, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     inland = np.minimum(to_rim / 30, 1)
-    aimed_at_disc = cv2.getRectSubPix(to_rim, (1, 1), (disc.real, disc.imag)).item() > 0.7 * to_rim.max()
-    shown = 0.5 if aimed_at_disc else 4
+    shown = -0.5 if aimed_at_disc else 4
     looks = (inland * (2 * np.arcsinh(darkness / 0.03) + shown - 2 * crowding)).astype(np.float32)
 
     tilts = np.arcsin(np.sin(angles)) - _FOVEA_TILT
