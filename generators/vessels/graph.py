@@ -77,30 +77,34 @@ def _pairs(pixels: Places) -> Floats:
     return pixels.view(float).reshape(-1, 2).round(2)
 
 
-@njit(cache=True, error_model="numpy")
 def _crossings(places: Places, parents: Indices, veins: Mask) -> Places:
     """Where an artery's centre line meets a vein's."""
-    # The veins' steps are chained by the cell that they end in. Two steps that meet end in adjacent cells.
     if not len(places):
         return places
     steps = places[parents] - places
     cell = 2 * np.sqrt((steps.real**2 + steps.imag**2).max()) + 1e-3
-    x = ((places.real - places.real.min()) / cell).astype(np.int64) + 1
-    y = ((places.imag - places.imag.min()) / cell).astype(np.int64) + 1
+    x, y = (((axis - axis.min()) / cell).astype(np.int64) + 1 for axis in (places.real, places.imag))
     last, before = np.full((y.max() + 2, x.max() + 2), -1), np.empty(len(places), np.int64)
-    for vein in np.flatnonzero(veins):
-        before[vein], last[y[vein], x[vein]] = last[y[vein], x[vein]], vein
+    return np.array(_meet(places, steps, veins, x, y, last, before), complex)
+
+
+@njit(cache=True, error_model="numpy")
+def _meet(
+    places: Places, steps: Places, veins: Mask, x: Indices, y: Indices, last: Indices, before: Indices
+) -> list[complex]:
+    # The veins' steps are chained by the cell that they end in. Two steps that meet end in adjacent cells.
+    for vein in range(len(veins)):
+        if veins[vein]:
+            before[vein], last[y[vein], x[vein]] = last[y[vein], x[vein]], vein
     found = []
-    for artery in np.flatnonzero(~veins):
-        for neighbour in range(9):
+    for artery in range(len(veins)):
+        for neighbour in range(0 if veins[artery] else 9):
             vein = last[y[artery] + neighbour // 3 - 1, x[artery] + neighbour % 3 - 1]
             while vein >= 0:
-                between, turn = (
-                    np.conj(places[vein] - places[artery]),
-                    (np.conj(steps[artery]) * steps[vein]).imag,
-                )
+                between = np.conj(places[vein] - places[artery])
+                turn = (np.conj(steps[artery]) * steps[vein]).imag
                 along = (between * steps[vein]).imag / turn
                 if 0 <= along < 1 and 0 <= (between * steps[artery]).imag / turn < 1:
                     found.append(places[artery] + along * steps[artery])
                 vein = before[vein]
-    return np.array(found)
+    return found

@@ -10,17 +10,33 @@ from .tree import Indices
 from .trunks import STEP
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
 def settle(places: Places, parents: Indices, tension: Floats, reach: Floats | float) -> Places:
     """Shifts that make a Y of an even fork, and kink a parent towards its branch.
 
     The vessels are strings held to their places by springs, so a fork's shift fades over `reach` mm and the
     curves between forks stay. On a tree, one pass towards the roots and one back solve that exactly.
     """
-    children = np.bincount(parents, minlength=len(parents))
-    # The disc holds its vessels fast.
-    reaches = np.minimum(0.03 + 0.18 * np.sqrt(places.real**2 + places.imag**2), reach)
-    pull, hold = np.zeros_like(places), tension * (STEP / reaches) ** 2
+    children, shifts = np.bincount(parents, minlength=len(parents)), np.zeros_like(places)
+    pull, hold = np.zeros_like(places), np.empty(len(places))
+    _settle(places, parents, children, tension, np.full(len(places), reach), pull, hold, shifts)
+    return shifts
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _settle(
+    places: Places,
+    parents: Indices,
+    children: Indices,
+    tension: Floats,
+    reach: Floats,
+    pull: Places,
+    hold: Floats,
+    shifts: Places,
+) -> None:
+    for point, place in enumerate(places):
+        # The disc holds its vessels fast.
+        near = min(0.03 + 0.18 * np.sqrt(place.real**2 + place.imag**2), reach[point])
+        hold[point] = tension[point] * (STEP / near) ** 2
     for point, parent in enumerate(parents):
         if parent != point:
             step = places[point] - places[parent]
@@ -32,13 +48,11 @@ def settle(places: Places, parents: Indices, tension: Floats, reach: Floats | fl
             passed = tension[point] / (tension[point] + hold[point])
             hold[parents[point]] += passed * hold[point]
             pull[parents[point]] += passed * pull[point]
-    shifts = np.zeros_like(places)
     for point, parent in enumerate(parents):
         if parent != point:
             shifts[point] = (pull[point] + tension[point] * shifts[parent]) * (
                 1 / (hold[point] + tension[point])
             )
-    return shifts
 
 
 @njit(cache=True, fastmath=True)

@@ -129,17 +129,17 @@ def _shade(
     glitter: float,
 ) -> None:
     height, width, _ = image.shape
-    reach = radii + ramps
-    tops = np.minimum(pixels.imag, pixels.imag[parents]) - reach
-    bottoms = np.maximum(pixels.imag, pixels.imag[parents]) + reach
     # A pixel belongs to the point that darkens it most, the nearer one if they are alike.
     claims, distances = np.zeros((_STRIP, width), np.float32), np.zeros((_STRIP, width), np.float32)
     owners = np.zeros((_STRIP, width), np.int32)
     for first in range(0, height, _STRIP):
         rows = min(_STRIP, height - first)
-        for point in np.flatnonzero((bottoms >= first) & (tops < first + rows)):
+        for point in range(len(pixels)):
+            own, other, limit = pixels[point].imag, pixels[parents[point]].imag, radii[point] + ramps[point]
+            if max(own, other) + limit < first or min(own, other) - limit >= first + rows:
+                continue
             start, end = pixels[parents[point]] - 1j * first, pixels[point] - 1j * first
-            radius, ramp, limit = radii[point], ramps[point], reach[point]
+            radius, ramp = radii[point], ramps[point]
             top, bottom, left, right = _box(start, end, limit, rows, width)
             for y in range(top, bottom):
                 for column in range(left, right):
