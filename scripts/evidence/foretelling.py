@@ -8,6 +8,7 @@ from fundusbench.metrics.judge import DIAMETERS
 from fundusbench.metrics.realism.foretelling import CLEAR, REAL_LABELS
 from fundusbench.metrics.realism.side import OBSERVER
 from scripts.evidence.markdown import bold, by_column, estimate, number, numbers, table
+from scripts.evidence.networks import atlas_of
 from scripts.evidence.workspace import TITLES, Workspace
 
 Found = dict[str, Any]
@@ -46,17 +47,25 @@ _AIMS = {
 
 
 def judge(work: Workspace) -> Iterator[str]:
-    words = [*work.dataset("hrf"), "atlases=[builtin]", "parts=judge", "n=30", "judge.patches=12"]
-    found = work.realism("judge", *words, tiny="n=6 photographs=6 judge.patches=3 generator.width=876")
-    rows = {}
-    for stage, title in _STAGES.items():
-        aucs = [found["judge"][stage].get(str(diameter), {}).get("auc") for diameter in DIAMETERS]
-        rows[title] = [estimate(auc, 2, auc["value"] > _MOST_AUC) if auc else "" for auc in aucs]
-    columns = [f"Field {diameter} px across" for diameter in DIAMETERS]
-    yield table(f"AUC against {len(found['cases']['real'])} HRF images", columns, rows)
-    halves = [each["halves"] for stage in found["judge"].values() for each in stage.values()]
-    if halves := [auc for auc in halves if auc is not None]:
-        yield f"Two halves of the photographs give {min(halves):.2f} to {max(halves):.2f}."
+    """Against each test split. CHASE_DB1 has too few patients here."""
+    for name in work.among("hrf", "stare", "fives"):
+        words = [*work.dataset(name), "dataset.split=test", f"generator.atlas={atlas_of(work, name)}"]
+        words += ["parts=judge", "n=30", "judge.ceiling=true"]
+        found = work.realism(f"judge-{name}", *words, tiny="n=6 judge.patches=3")
+        rows = {}
+        for stage, title in _STAGES.items():
+            scales = [found["judge"].get(stage, {}).get(str(diameter), {}) for diameter in DIAMETERS]
+            rows[title] = [_auc(each) for each in scales]
+        columns = [f"Field {diameter} px across" for diameter in DIAMETERS]
+        yield table(f"AUC against {len(found['cases']['real'])} images of {TITLES[name]}", columns, rows)
+
+
+def _auc(found: Found) -> str:
+    """The phantoms', and after a slash the training photographs'."""
+    if not (auc := found.get("auc")):
+        return ""
+    ceiling = f" / {number(found['ceiling'], 2)}" if found.get("ceiling") else ""
+    return estimate(auc, 2, auc["value"] > _MOST_AUC) + ceiling
 
 
 def foretelling(work: Workspace) -> Iterator[str]:
