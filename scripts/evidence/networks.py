@@ -22,6 +22,7 @@ M2U_NET = {"drive": (536, 0.5215), "chase": (916, 0.4627), "hrf": (3264, 0.5)}
 # It is slow, and finds little on any other camera.
 FOR_HRF = "M2U-Net for HRF"
 _PHANTOMS = {"hrf": 30, "stare": 50, "fives": 32, "chase": 48}
+_OVER_CEILING = 0.01
 _TINY_FIT = "n=2 rounds=1 check.n=2"
 
 
@@ -80,9 +81,14 @@ def gaps(work: Workspace) -> Iterator[str]:
     columns = {}
     for name, (title, means) in zip(work.among(*SETS), found.items(), strict=True):
         sizes = (means["phantoms"] - means["train"]).abs()
+        to_test = [(means[side] - means["test"]).abs().mean() for side in ("phantoms", "train")]
         columns[title] = {
             "Mean gap to the training photographs": bold(number(sizes.mean()), sizes.mean() > MEAN_GAP),
             "Largest gap": bold(number(sizes.max()), sizes.max() > LARGEST_GAP),
+            "Mean gap to the test split: phantoms, and training photographs": bold(
+                numbers(each for each in to_test if np.isfinite(each)),
+                to_test[0] > to_test[1] + _OVER_CEILING,
+            ),
             "Number of networks": len(sizes),
             "Number of phantoms": 2 if work.tiny else _PHANTOMS[name],
         }

@@ -31,6 +31,8 @@ def phantoms(bench: Bench, quick: bool) -> Iterator[Figure]:
         "3504 px phantom, in SciPy Gaussian filters", full.wall / bench.python("scipy_gaussian", FULL).wall, 2
     )
     yield Figure("3504 px phantom, peak MB", full.peak, 1500)
+    default = bench.python("phantom", DEFAULT_WIDTH).cpu / bench.python("scipy_gaussian", FULL).cpu
+    yield Figure("Default phantom, in SciPy Gaussian filters", default, 0.1)
     yield Figure("565 px phantom, CPU s", bench.python("phantom", 565).cpu, 0.1)
     if not quick:
         yield _growth("Phantom", bench, "phantom")

@@ -21,7 +21,7 @@ from .paper import comparison_methods, score_chart
 from .tables import change_tables, mean_tables, rank_table, test_table
 
 _LISTS = {"One by one", "Check"}  # Their sentences get a line each.
-_MOST_PICTURED = 3  # Each overlay makes its case again, which would take most of a large comparison's time.
+_MOST_PICTURED = 3  # Charts and overlays of each pair would take most of a large comparison's time.
 
 
 def write_comparison(comparison: Comparison, answer: Answer, out: Path) -> None:
@@ -127,10 +127,8 @@ def _changes(
         rows = [
             {key: row[key] for key in shown} | {"95% interval": (row["low"], row["high"])} for row in recall
         ]
-        blocks += [
-            *recall_charts(recall, (before, after), paper),
-            table(rows, "The share of centre lines that is found"),
-        ]
+        blocks += recall_charts(recall, (before, after), paper) if pictured else []
+        blocks.append(table(rows, "The share of centre lines that is found"))
     if pictured and pairing.before.dataset == pairing.after.dataset:
         blocks += change_overlays(pairing, comparison.criteria[comparison.metrics[0]])
     if blocks:
