@@ -59,7 +59,6 @@ def disease_and_pigment(work: Workspace) -> Iterator[str]:
 
 
 def _model_labelled(path: Path) -> Case:
-
     case, unet = Case(path.stem, image := read_photo(path), find_fov(image), {}), UNet()
     case.masks["vessels"] = unet.segment(case.photo) >= unet.threshold()
     return case

@@ -121,7 +121,7 @@ def _changes(
     comparison: Comparison, pairing: Pairing, recall: list[Row], paper: Paper, pictured: bool
 ) -> Iterator[Markup]:
     before, after = comparison.label(pairing.before), comparison.label(pairing.after)
-    blocks = []
+    blocks: list[Markup] = []
     if recall:
         shown = ("by", "bin", "before", "after", "change")
         rows = [
