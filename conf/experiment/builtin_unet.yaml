@@ -4,7 +4,7 @@ name: builtin_unet
 segmenter: unet
 target: all
 truth: traced
-n: 240
+n: 360
 # HRF comes twice, since its fine vessels are the hardest to learn.
 atlases: [hrf, fives, hrf, chase]
 generator: varied
@@ -14,5 +14,11 @@ generator.vessels.contrast: [0.6, 1.4]
 generator.vessels.calibre: [0.85, 1.3]
 generator.vessels.tortuosity: [0.6, 2.2]
 segmenter.width: 32
-segmenter.steps: 6000
-segmenter.landmark_steps: 1200
+segmenter.depth: 5
+segmenter.patch: 128
+segmenter.batch: 6
+segmenter.augmentation: 0.7
+segmenter.steps: 15000
+segmenter.kind_steps: 4000
+segmenter.crossing_steps: 7500
+segmenter.landmark_steps: 3000

@@ -1,8 +1,8 @@
-"""All that a model's three networks find in one photograph."""
+"""All that a model's networks find in one photograph."""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,18 @@ from fundusbench.core.scale import Scale
 
 from ..inference import open_session, run_padded
 from . import landmarks
-from .kinds import kind_maps
+from .kinds import kind_chances
 from .pieces import Pieces
-from .planes import compress, contrast_planes
+from .planes import with_rough_kinds
+from .views import View, run_mirrored
 
 # Where a model's arrays keep each network. The kinds' weights are several arrays with this prefix.
-VESSELS, LANDMARKS, KINDS = "onnx", "landmarks", "kinds/"
+VESSELS, KINDS, CROSSINGS, LANDMARKS = "onnx", "kinds/", "crossings", "landmarks"
 # The fovea lies about five disc radii from the disc's centre.
 _FOVEA_RADII = (3.0, 9.0)
 
-_session = lru_cache(maxsize=4)(open_session)
+# `realism` runs up to 20 models on each photograph in turn.
+_session = lru_cache(maxsize=32)(open_session)
 
 
 @dataclass(frozen=True)
@@ -40,16 +42,18 @@ class Anatomy:
     @cached_property
     def vessels(self) -> Floats:
         """The score map of the vessels, or of whichever one mask the model has learnt."""
-        return self.scale.to_photo(self.working_scores) * self.photo.fov
+        scores = self.view.scale.to_photo(self.working_scores)
+        if self.model.settings.get("two_sizes"):
+            scores = (scores + self.view.second.scale.to_photo(self._vessels_in(self.view.second))) / 2
+        return scores * self.photo.fov
 
     @cached_property
     def kinds(self) -> Floats:
         """(2, height, width) the vessels' scores where they are arteries, and where they are veins."""
-        if self.pieces is None:  # With nothing to compare them with, they may be either.
-            return np.stack([self.vessels] * 2)
-        weights = {name.removeprefix(KINDS): array for name, array in self.model.arrays.items()}
-        maps = kind_maps(weights, self.pieces)
-        return np.stack([self.vessels * (self.scale.to_photo(each) >= 0) for each in maps])
+        planes = with_rough_kinds(self.view.planes, self.rough_kinds).transpose(2, 0, 1)
+        arteries, veins = map(self.view.scale.to_photo, self._run(CROSSINGS, planes))
+        # A pixel has the likelier kind, and both if both are likely.
+        return self.vessels * np.stack([arteries >= veins.clip(max=0.5), veins >= arteries.clip(max=0.5)])
 
     @cached_property
     def disc_cup(self) -> Floats:
@@ -77,40 +81,48 @@ class Anatomy:
         return Landmarks(centre, radius, self.fovea) if is_likely else None
 
     @cached_property
-    def scale(self) -> Scale:
-        return Scale.of(self.photo.fov, self.model.settings["diameter"])
+    def view(self) -> View:
+        """The photograph at the size that the model was trained at. It does not depend on the weights."""
+        return View(self.photo, self.model.settings["diameter"])
 
     @cached_property
     def working_scores(self) -> Floats:
-        planes, multiple = compress(self._planes).transpose(2, 0, 1), 2 ** self.model.settings["depth"]
-        mirrors = [(), (-1,), (-2,), (-2, -1)] if self.flips else [()]
-        views = [np.flip(self._run(VESSELS, np.flip(planes, axes), multiple)[0], axes) for axes in mirrors]
-        return np.mean(views, axis=0).clip(0, 1)
+        """The vessels in `view` alone."""
+        return self._vessels_in(self.view)
 
     @cached_property
     def pieces(self) -> Pieces | None:
-        vessels = (self.working_scores >= self.model.threshold) & self.scale.fov
-        return Pieces.of(vessels, self.working_scores, self._planes, self.model.settings["diameter"])
+        view = self.view
+        vessels = (self.working_scores >= self.model.threshold) & view.scale.fov
+        return Pieces.of(vessels, self.working_scores, view.planes, view.diameter)
 
     @cached_property
-    def _planes(self) -> Floats:
-        return contrast_planes(self.photo.image, self.scale)
+    def rough_kinds(self) -> Floats:
+        """(height, width, 2) `working_scores` times each piece's chance of being artery and vein."""
+        if self.pieces is None:  # With nothing to compare them with, they may be either.
+            return np.dstack([self.working_scores / 2] * 2)
+        weights = {name.removeprefix(KINDS): array for name, array in self.model.arrays.items()}
+        return self.working_scores[..., None] * kind_chances(weights, self.pieces)[self.pieces.owners]
 
     @cached_property
     def _overview(self) -> tuple[Scale, Floats, Floats, Floats]:
         scale = Scale.of(self.photo.fov, landmarks.DIAMETER)
         planes = landmarks.overview_planes(self.photo.image, self.vessels, scale).transpose(2, 0, 1)
         # Outside the field the network was taught on zeros, which a mirrored margin would not give it.
-        multiple = 2**landmarks.DEPTH
-        framed = np.pad(planes, ((0, 0), *((0, -side % multiple) for side in scale.fov.shape)))
-        maps = self._run(LANDMARKS, framed, multiple)[:, : planes.shape[1], : planes.shape[2]]
-        disc, cup, fovea = maps.clip(0, 1) * scale.fov
+        framed = np.pad(planes, ((0, 0), *((0, -side % 2**landmarks.DEPTH) for side in scale.fov.shape)))
+        maps = run_mirrored(partial(self._run, LANDMARKS), framed)
+        disc, cup, fovea = maps[:, : planes.shape[1], : planes.shape[2]].clip(0, 1) * scale.fov
         return scale, *landmarks.one_disc(disc, cup), fovea
 
-    def _run(self, name: str, planes: Floats, multiple: int) -> Floats:
+    def _vessels_in(self, view: View) -> Floats:
+        network = partial(self._run, VESSELS)
+        return view.scores(partial(run_mirrored, network) if self.flips else network)
+
+    def _run(self, name: str, planes: Floats) -> Floats:
+        """One of the model's U-Nets on planes of (channels, height, width)."""
         session = _session(self.model.arrays[name].tobytes())
 
         def forward(batch: Floats) -> Any:
             return session.run(None, {"planes": batch})[0][0]
 
-        return run_padded(forward, planes, multiple)
+        return run_padded(forward, planes, 2 ** self.model.settings["depth"])

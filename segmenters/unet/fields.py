@@ -17,10 +17,17 @@ def smooth_field(rng: np.random.Generator, sigma: float, channels: int = 1) -> F
     return field / field.std()
 
 
-def clutter_field(rng: np.random.Generator, size: float) -> Floats:
-    """Clusters of ragged spots in [0, 1], like exudates or haemorrhages."""
-    height = smooth_field(rng, size) + 0.25 * smooth_field(rng, size / 3 + 0.5) + 0.6 * smooth_field(rng, 30)
-    return cv2.GaussianBlur(np.clip((height - 1.4) * 1.2, 0, 1), (0, 0), 0.8)
+def clutter_field(rng: np.random.Generator, size: float, stretch: int = 1, rarity: float = 1.4) -> Floats:
+    """Clusters of ragged spots in [0, 1], like exudates or haemorrhages.
+
+    Args:
+        size: Of a spot's grain, in pixels.
+        stretch: Above 1, the spots are streaks, like flame haemorrhages or the choroid's vessels.
+        rarity: In deviations. The lower it is, the more of the field the spots cover.
+    """
+    spots = cv2.resize(smooth_field(rng, size)[:, : _SIDE // stretch], (_SIDE, _SIDE))
+    height = spots + 0.25 * smooth_field(rng, size / 3 + 0.5) + 0.6 * smooth_field(rng, 30)
+    return cv2.GaussianBlur(np.clip((height - rarity) * 1.2, 0, 1), (0, 0), 0.8)
 
 
 def cut(field: Floats, side: int, rng: np.random.Generator) -> Floats:

@@ -1,4 +1,4 @@
-"""Eyes as graphs of pieces with their true kinds, from which the third network learns."""
+"""Eyes as graphs of pieces with their true kinds, from which the graph network learns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from fundusbench.core.case import Case, Floats
 from fundusbench.core.skeleton import Indices
 
 from .anatomy import Anatomy
-from .patches import mask_to_learn
+from .examples import shares_to_learn
 from .pieces import LOOKS
 
 
@@ -26,13 +26,11 @@ class Graph:
 
     @classmethod
     def of(cls, case: Case, found: Anatomy) -> Self | None:
-        arteries, veins = (mask_to_learn(case, name) for name in ("arteries", "veins"))
+        arteries, veins = (shares_to_learn(case, name, found.view.scale) for name in ("arteries", "veins"))
         if (pieces := found.pieces) is None:
             return None
         vessels = found.working_scores >= found.model.threshold
-        shares = (
-            found.scale.to_working(mask * np.uint8(255)) for mask in (arteries, veins, arteries | veins)
-        )
+        shares = arteries, veins, np.maximum(arteries, veins)
         counts = [np.bincount(pieces.owners[vessels], each[vessels], len(pieces.widths)) for each in shares]
         return cls(pieces.features, pieces.neighbours, pieces.links, np.stack(counts, 1, dtype="f4") / 255)
 

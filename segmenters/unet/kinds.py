@@ -1,4 +1,4 @@
-"""The third network, which tells arteries from veins by passing messages between pieces of vessel.
+"""The graph network, which tells arteries from veins by passing messages between pieces of vessel.
 
 It is written with operators alone, so that PyTorch trains the same code that NumPy runs.
 """
@@ -59,14 +59,9 @@ def kind_logits(
     return dense("head", _normalised(state))
 
 
-def kind_maps(weights: Arrays, pieces: Pieces) -> list[Floats]:
-    """For arteries and for veins, a map that is positive where a vessel pixel would be of that kind."""
-    logits = kind_logits(weights, pieces.features, pieces.neighbours, pieces.links)
-    # A piece gets one kind. Two vessels side by side would otherwise each be given the width of both.
-    is_artery = logits[:, 0] > logits[:, 1]
-    arteries, veins = pieces.outside(is_artery), pieces.outside(~is_artery)
-    # A pixel belongs to the kind whose edge is nearer, and to each that it lies inside.
-    return [np.maximum(veins, 0) - arteries, np.maximum(arteries, 0) - veins]
+def kind_chances(weights: Arrays, pieces: Pieces) -> Floats:
+    """(pieces, 2) the share of each piece that is likely to be artery, and vein."""
+    return (1 + np.tanh(kind_logits(weights, pieces.features, pieces.neighbours, pieces.links) / 2)) / 2
 
 
 def _normalised(x: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What the second network sees of a whole eye, and the disc, cup and fovea in what it gives."""
+"""What the landmarks' network sees of a whole eye, and the disc, cup and fovea in what it gives."""
 
 import cv2
 import numpy as np

@@ -8,15 +8,21 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding
 
 from .kinds import kind_logits
+from .optimiser import fastest_type
 
 
 def patch_loss(name: str, network: nn.Module, planes: Tensor, truth: Tensor) -> Tensor:
     """One of `_LOSSES`, summed over the outputs. `truth` holds their targets, and then the field of view."""
-    with torch.autocast(planes.device.type, torch.bfloat16, enabled=_has_bfloat16(planes.device)):
-        logits = network(planes.permute(0, 3, 1, 2))
     *targets, fov = truth.permute(3, 0, 1, 2).contiguous()
-    outputs = logits.float().transpose(0, 1).contiguous()
-    return torch.stack([_LOSSES[name](*pair, fov) for pair in zip(outputs, targets, strict=True)]).sum()
+    pairs = zip(_logits(network, planes), targets, strict=True)
+    return torch.stack([_LOSSES[name](*pair, fov) for pair in pairs]).sum()
+
+
+def crossings_loss(network: nn.Module, planes: Tensor, truth: Tensor) -> Tensor:
+    """Only vessels count, since this network only shares them out. `truth` is as for `patch_loss`."""
+    truth = truth.permute(3, 0, 1, 2).contiguous()
+    vessels = truth[:2].amax(dim=0)
+    return _cross_entropy(_logits(network, planes), truth[:2] / (vessels + 1e-6), vessels * truth[2])
 
 
 def kinds_loss(weights: Any, features: Tensor, neighbours: Tensor, links: Tensor, truth: Tensor) -> Tensor:
@@ -27,11 +33,12 @@ def kinds_loss(weights: Any, features: Tensor, neighbours: Tensor, links: Tensor
     return _cross_entropy(logits, truth[:, :2] / (areas + 1e-6), areas)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Where the processor only emulates it, bfloat16 is much slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+def _logits(network: nn.Module, planes: Tensor) -> Tensor:
+    """(outputs, batch, height, width)"""
+    is_halved = fastest_type(planes.device) == torch.bfloat16
+    with torch.autocast(planes.device.type, torch.bfloat16, enabled=is_halved):
+        logits = network(planes.permute(0, 3, 1, 2))
+    return logits.float().transpose(0, 1).contiguous()
 
 
 def _cross_entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:

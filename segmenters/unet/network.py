@@ -21,21 +21,22 @@ _WIDTHS = (1, 2, 3, 4, 4)
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs, momentum=0.05), nn.ReLU(inplace=True))
 
 
 class Network(nn.Module):
-    """From planes (batch, 3, height, width) to logits (batch, outputs, height, width).
+    """From planes (batch, inputs, height, width) to logits (batch, outputs, height, width).
 
     Both sides must be multiples of 2 to the power of `depth`.
     """
 
-    def __init__(self, width: int, depth: int, outputs: int = 1) -> None:
+    def __init__(self, width: int, depth: int, outputs: int = 1, inputs: int = CHANNELS) -> None:
         super().__init__()
+        self.inputs, self.outputs = inputs, outputs
         widths = [width * multiple for multiple in _WIDTHS[:depth]]
         self.down = nn.ModuleList(
             nn.Sequential(*_layer(above, own, 4 if level == 0 else 2, stride=2), *_layer(own, own))
-            for level, (above, own) in enumerate(pairwise([CHANNELS, *widths]))
+            for level, (above, own) in enumerate(pairwise([inputs, *widths]))
         )
         pairs = list(pairwise(widths))[::-1]
         self.narrow = nn.ModuleList(nn.Conv2d(below, own, 1) for own, below in pairs)
@@ -73,7 +74,7 @@ class Network(nn.Module):
             )
             x = graph.layers(graph.node("Add", [skip, enlarged]), up)
         x = graph.node("DepthToSpace", [graph.convolution(x, self.head)], blocksize=2, mode="CRD")
-        return graph.finish(graph.node("Sigmoid", [x]), self.head.out_channels // 4)
+        return graph.finish(graph.node("Sigmoid", [x]), self.inputs, self.outputs)
 
 
 class _Graph:
@@ -103,10 +104,10 @@ class _Graph:
                 x = self.node("Relu", [self.convolution(x, fuse_conv_bn_eval(convolution, norm))])
         return x
 
-    def finish(self, output: str, outputs: int) -> bytes:
+    def finish(self, output: str, inputs: int, outputs: int) -> bytes:
         ends = [
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, channels, "height", "width"])]
-            for name, channels in (("planes", CHANNELS), (output, outputs))
+            for name, channels in (("planes", inputs), (output, outputs))
         ]
         graph = helper.make_graph(self.nodes, "unet", ends[0], ends[1], self.constants)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)

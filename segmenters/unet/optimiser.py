@@ -12,11 +12,11 @@ _A, _B, _C, _ITERATIONS = 3.4445, -4.7750, 2.0315, 4
 
 
 class Optimiser:
-    """Orthogonalised momentum for the inner kernels, and Adam for the head, the biases and the norms."""
+    """Orthogonalised momentum for the inner weights, and Adam for the head, the biases and the norms."""
 
     def __init__(self, network: nn.Module) -> None:
         named = dict(network.named_parameters())
-        inner = [name for name, values in named.items() if values.ndim == 4 and not name.startswith("head")]
+        inner = [name for name, values in named.items() if values.ndim > 1 and not name.startswith("head")]
         self.kernels = [named.pop(name) for name in inner]
         self.velocities = [torch.zeros_like(kernel) for kernel in self.kernels]
         self.adam = torch.optim.Adam(named.values(), betas=(0.9, 0.99), fused=True)
@@ -41,8 +41,17 @@ class Optimiser:
         self.adam.load_state_dict(state["adam"])
 
 
+def fastest_type(device: torch.device) -> torch.dtype:
+    """Where the processor only emulates it, bfloat16 is much slower than float32."""
+    if device.type == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if is_native else torch.float32
+
+
 def _orthogonalise(matrix: Tensor) -> Tensor:
-    x = matrix / (matrix.norm() + 1e-12)
+    x = (matrix / (matrix.norm() + 1e-12)).to(fastest_type(matrix.device))
     for _ in range(_ITERATIONS):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=_B, alpha=_C), x, beta=_A)

@@ -1,4 +1,4 @@
-"""Whole eyes at a small size, varied, from which the second network learns the disc, cup and fovea."""
+"""Whole eyes at a small size, varied, from which the landmarks' network learns the disc, cup and fovea."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from fundusbench.core.case import Case, Floats
 from fundusbench.core.errors import InputError
 from fundusbench.core.scale import Scale
 
+from .examples import shares_to_learn
 from .fields import clutter_field, cut, smooth_field
 from .landmarks import DIAMETER, overview_planes
-from .patches import mask_to_learn
 
 _SIDE, _BATCH = 192, 4
 # The fovea is taught as a Gaussian spot of this deviation, in working pixels.
@@ -22,22 +22,22 @@ _FOVEA_SIGMA = 7.0
 
 @dataclass(frozen=True)
 class Overview:
-    """One case at the second network's size. `truth` holds the disc, cup, fovea and field of view."""
+    """One case at the landmarks' working size. `truth` holds the disc, cup, fovea and field of view."""
 
     planes: Floats
     truth: Floats
 
     @classmethod
     def of(cls, case: Case, vessels: Floats) -> Self:
-        """`vessels` is the first network's score map."""
-        masks = [mask_to_learn(case, name).astype(np.float32) for name in ("disc", "cup")]
+        """`vessels` is the vessels' score map."""
+        scale = Scale.of(case.fov, DIAMETER)
+        masks = [shares_to_learn(case, name, scale) / 255 for name in ("disc", "cup")]
         if case.landmarks is None:
             raise InputError(f"Case {case.id} has no fovea to learn. Train target=all on phantoms.")
-        scale = Scale.of(case.fov, DIAMETER)
         x, y = scale.points_to_working(case.landmarks.fovea)
         rows, columns = np.indices(scale.fov.shape)
         fovea = np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / (2 * _FOVEA_SIGMA**2))
-        truth = np.dstack([*map(scale.to_working, masks), fovea, scale.fov]).astype(np.float16)
+        truth = np.dstack([*masks, fovea, scale.fov]).astype(np.float16)
         return cls(overview_planes(case.image, vessels, scale).astype(np.float16), truth)
 
 
@@ -69,7 +69,7 @@ class Overviews:
         if rng.random() < 0.4:
             sigma = rng.uniform(0.4, 1.8)
             green, red = (cv2.GaussianBlur(plane, (0, 0), sigma) for plane in (green, red))
-        # On real eyes the first network misses more than on phantoms.
+        # On real eyes more vessels are missed than on phantoms.
         vessels = (vessels - rng.uniform(0, 0.5)).clip(0) * (rng.uniform(0.9, 1.5) + 0.3 * medium).clip(0)
         return cv2.merge([green, red, vessels]) * truth[..., 3:], truth
 

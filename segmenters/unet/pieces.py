@@ -26,7 +26,6 @@ class Pieces:
 
     Attributes:
         owners: (height, width) the piece that lies nearest to each pixel.
-        points: (points, 3) the pixels of all centre lines, as x, y and piece.
         widths: (pieces,) in pixels.
         features: (pieces, FEATURES) size and darkness, against the eye's other vessels.
         neighbours: (pieces, links) indices of other pieces.
@@ -34,22 +33,20 @@ class Pieces:
     """
 
     owners: Indices
-    points: Indices
     widths: Floats
     features: Floats
     neighbours: Indices
     links: Floats
 
     @classmethod
-    def of(cls, vessels: Mask, scores: Floats, planes: Floats, diameter: int) -> Self | None:
+    def of(cls, vessels: Mask, scores: Floats, planes: Floats, diameter: float) -> Self | None:
         """From the vessel network's input and output at the working size. None if too few were found."""
         segments = split_segments(thin(vessels))
         unit = diameter / _DIAMETER
         piece = _cut(segments, _LONGEST * unit)
         if len(piece) == 0 or piece[-1] + 1 < FEWEST_PIECES:
             return None
-        points = np.column_stack([segments.points, piece])
-        _, owners = _nearest(points, vessels.shape)
+        owners = _nearest(segments.points, piece, vessels.shape)
         first = np.flatnonzero(np.diff(piece, prepend=-1))
         last = np.append(first[1:], len(piece)) - 1
         steps = np.hypot(*np.diff(segments.points, axis=0, append=0).T)
@@ -59,25 +56,18 @@ class Pieces:
         profiles = _profiles(segments, piece, width, np.dstack([planes, scores]))
         features = _features(profiles, width / unit, length / unit)
         links = link(segments.points @ [1, 1j] / unit, first, last, segments.owners[first], features)
-        return cls(owners, points, width, features, *links)
-
-    def outside(self, chosen: Mask) -> Floats:
-        """(height, width) how far each pixel lies beyond the edge of the chosen pieces; negative inside."""
-        if not chosen.any():
-            return np.full(self.owners.shape, self.owners.size, np.float32)
-        distance, owners = _nearest(self.points[chosen[self.points[:, 2]]], self.owners.shape)
-        return distance - (self.widths / 2 - 0.25).astype(np.float32)[owners]
+        return cls(owners, width, features, *links)
 
 
-def _nearest(points: Indices, shape: tuple[int, ...]) -> tuple[Floats, Indices]:
-    """Each pixel's distance to the nearest of these points, and that point's piece."""
-    x, y, piece = points.T
+def _nearest(points: Indices, piece: Indices, shape: tuple[int, ...]) -> Indices:
+    """For each pixel, the piece of the nearest of these points."""
+    x, y = points.T
     seeds = np.ones(shape, np.uint8)
     seeds[y, x] = 0
-    distance, nearest = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    _, nearest = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
     lookup = np.zeros(nearest.max() + 1, np.intp)
     lookup[nearest[y, x]] = piece
-    return distance, lookup[nearest]
+    return lookup[nearest]
 
 
 def _cut(segments: Segments, longest: float) -> Indices:

@@ -40,6 +40,11 @@ def compress(planes: Floats) -> Floats:
     return np.arcsinh(planes)
 
 
+def with_rough_kinds(planes: Floats, rough_kinds: Floats) -> Floats:
+    """What the network for crossings sees: (height, width, 5)."""
+    return np.dstack([compress(planes), 2 * rough_kinds])
+
+
 def _contrast(channel: Floats, inner: Mask) -> tuple[Floats, Floats]:
     median = max(float(np.median(channel[inner][::16])), 1.0)
     pedestal = max(_PEDESTAL * median, _LEAST_PEDESTAL)

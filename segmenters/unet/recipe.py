@@ -8,6 +8,7 @@ from fundusbench.core.knobs import knob
 @dataclass
 class Recipe:
     diameter: int = knob(768, "Training: the field of view's working size.", unit="pixels", bounds=(64, 4096))
+    two_sizes: bool = knob(True, "Training: the model averages its scores over a second working size.")
     width: int = knob(16, "Training: channels at the finest level.", bounds=(2, 256))
     depth: int = knob(4, "Training: levels of resolution.", bounds=(1, 5))
     steps: int = knob(3000, "Training: batches to learn from.", bounds=(1, 10_000_000))
@@ -23,6 +24,9 @@ class Recipe:
     )
     kind_steps: int = knob(
         3000, "Training: batches for arteries and veins, with target=av or all.", bounds=(1, 10_000_000)
+    )
+    crossing_steps: int = knob(
+        3000, "Training: batches for where the kinds touch, with target=av or all.", bounds=(1, 10_000_000)
     )
     landmark_steps: int = knob(
         1000, "Training: batches for the disc, cup and fovea, with target=all.", bounds=(1, 10_000_000)

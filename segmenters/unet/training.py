@@ -1,10 +1,11 @@
-"""Trains the network for vessels, and then, on what that finds, those for kinds and for landmarks."""
+"""Trains the network for vessels, and then, on what that finds, those for kinds, crossings and landmarks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from fundusbench.core.archive import Arrays
 from fundusbench.core.case import Cases, Floats
@@ -15,21 +16,23 @@ from fundusbench.core.seeds import stream
 
 from ..thresholds import best_threshold, tally_scores
 from . import landmarks
-from .anatomy import KINDS, LANDMARKS, VESSELS, Anatomy
+from .anatomy import CROSSINGS, KINDS, LANDMARKS, VESSELS, Anatomy
+from .examples import Example
 from .graphs import Graph, graph_batch
 from .kinds import initial_weights
 from .learner import Learner, Progress
-from .losses import kinds_loss, patch_loss
+from .losses import crossings_loss, kinds_loss, patch_loss
 from .network import Network
 from .overviews import Overview, Overviews
-from .patches import Example, Patches
+from .patches import Patches
+from .planes import CHANNELS
 from .recipe import Recipe
 
-# Working pixels held at once, at 8 bytes each. A larger set is learnt in rounds of this size.
+# Working pixels held at once, at 8 to 11 bytes each. A larger set is learnt in rounds of this size.
 _HELD_PIXELS = 48_000_000
 # More cases than this no longer move the threshold.
 _THRESHOLD_CASES = 24
-# The later networks hold all their cases at once, at about 1.5 MB each.
+# The networks for kinds and landmarks hold all their cases at once, at about 1.5 MB each.
 _LATER_CASES = 600
 
 
@@ -46,6 +49,7 @@ def train_model(model: Model, recipe: Recipe, cases: Cases, training: Training) 
         read = partial(_read_found, model, cases, training.target == "all")
         graphs, overviews = zip(*training.map(read, chosen[:_LATER_CASES]), strict=True)
         model.arrays |= _train_kinds(recipe, list(filter(None, graphs)), progress)
+        model.arrays |= _train_crossings(model, recipe, cases, chosen, training, progress)
         if training.target == "all":
             model.arrays |= _train_landmarks(recipe, list(overviews), progress)
 
@@ -56,14 +60,18 @@ def _train_vessels(
     build, loss = partial(Network, recipe.width, recipe.depth), partial(patch_loss, recipe.loss)
     learner = Learner(training.truth, build, loss, recipe.steps, recipe.rate, progress)
     patches = Patches(recipe.patch, recipe.augmentation, stream(training.seed, "unet", "patches"))
-    read = partial(_read_example, cases, training.truth, recipe.diameter)
-    for indices, end in _rounds(chosen, recipe):
-        if learner.done < end:
-            examples = list(training.map(read, indices))
-            progress.seen = list(dict.fromkeys([*progress.seen, *(each.fingerprint for each in examples)]))
-            learner.learn(partial(patches.batch, examples, recipe.batch), end)
-            del examples
-    return {VESSELS: np.frombuffer(learner.network.cpu().to_onnx(), np.uint8)}
+    read = partial(training.map, partial(_read_mask, cases, training.truth, recipe.diameter))
+    return {VESSELS: _learn_in_rounds(learner, patches, read, chosen, recipe, progress)}
+
+
+def _train_crossings(
+    model: Model, recipe: Recipe, cases: Cases, chosen: list[int], training: Training, progress: Progress
+) -> Arrays:
+    build = partial(Network, recipe.width, recipe.depth, outputs=2, inputs=CHANNELS + 2)
+    learner = Learner("crossings", build, crossings_loss, recipe.crossing_steps, recipe.rate, progress)
+    patches = Patches(recipe.patch, recipe.augmentation, stream(training.seed, "unet", "patches"))
+    read = partial(training.map, partial(_read_kinds, model, cases))
+    return {CROSSINGS: _learn_in_rounds(learner, patches, read, chosen, recipe, progress)}
 
 
 def _train_kinds(recipe: Recipe, graphs: list[Graph], progress: Progress) -> Arrays:
@@ -71,7 +79,7 @@ def _train_kinds(recipe: Recipe, graphs: list[Graph], progress: Progress) -> Arr
         raise InputError("The network finds too few vessels to learn their kinds. Raise segmenter.steps.")
     weights = initial_weights(stream(progress.seed, "unet", "kinds"))
     build = partial(torch.nn.ParameterDict, {name: torch.from_numpy(each) for name, each in weights.items()})
-    learner = Learner("arteries and veins", build, kinds_loss, recipe.kind_steps, recipe.rate / 2, progress)
+    learner = Learner("arteries and veins", build, kinds_loss, recipe.kind_steps, recipe.rate, progress)
     learner.learn(partial(graph_batch, graphs), learner.steps)
     return {KINDS + name: values.numpy(force=True) for name, values in learner.network.items()}
 
@@ -83,15 +91,32 @@ def _train_landmarks(recipe: Recipe, overviews: list[Overview], progress: Progre
     return {LANDMARKS: np.frombuffer(learner.network.cpu().to_onnx(), np.uint8)}
 
 
-def _rounds(chosen: list[int], recipe: Recipe) -> Iterable[tuple[list[int], int]]:
-    """The cases of each round, and the step at which it ends."""
-    count = min(int(np.ceil(len(chosen) * recipe.diameter**2 / _HELD_PIXELS)), len(chosen), recipe.steps)
+def _learn_in_rounds(
+    learner: Learner,
+    patches: Patches,
+    read: Callable[[list[int]], Iterable[Example]],
+    chosen: list[int],
+    recipe: Recipe,
+    progress: Progress,
+) -> NDArray[np.uint8]:
+    """Train on as many cases at a time as memory allows, and return the ONNX graph."""
+    count = min(int(np.ceil(len(chosen) * recipe.diameter**2 / _HELD_PIXELS)), len(chosen), learner.steps)
     for number, part in enumerate(np.array_split(chosen, count), 1):
-        yield part.tolist(), recipe.steps * number // count
+        if learner.done < (end := learner.steps * number // count):
+            examples = list(read(part.tolist()))
+            progress.seen = list(dict.fromkeys([*progress.seen, *(each.fingerprint for each in examples)]))
+            learner.learn(partial(patches.batch, examples, recipe.batch), end)
+            del examples
+    return np.frombuffer(learner.network.cpu().to_onnx(), np.uint8)
 
 
-def _read_example(cases: Cases, truth: str, diameter: int, index: int) -> Example:
-    return Example.of(cases[index], truth, diameter)
+def _read_mask(cases: Cases, truth: str, diameter: int, index: int) -> Example:
+    return Example.of_mask(cases[index], truth, diameter)
+
+
+def _read_kinds(model: Model, cases: Cases, index: int) -> Example:
+    case = cases[index]
+    return Example.of_kinds(case, Anatomy(model, case.photo))
 
 
 def _read_found(model: Model, cases: Cases, whole: bool, index: int) -> tuple[Graph | None, Overview | None]:

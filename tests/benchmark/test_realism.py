@@ -15,7 +15,7 @@ from fundusbench.benchmark.tables import read_csv
 from fundusbench.benchmark.tracking import recording
 from fundusbench.core.image_files import read_mask, write_png
 from fundusbench.generators.phantom import Phantom
-from fundusbench.segmenters.unet import UNet, anatomy
+from fundusbench.segmenters.unet import UNet, views
 
 WIDTH = 256
 IDS = ["=a", "<b>x", "c", "d", "e"]
@@ -211,7 +211,7 @@ def test_foretelling_needs_splits(clinic, tmp_path, capsys):
 def test_unets_share_their_input_and_keep_their_scores(monkeypatch):
     first, second = (Phantom(width=WIDTH).make(0, index).photo for index in range(2))
     expected = [UNet().segment(photo) for photo in (first, first, second)]
-    monkeypatch.setattr(anatomy, "contrast_planes", made := MagicMock(wraps=anatomy.contrast_planes))
+    monkeypatch.setattr(views, "contrast_planes", made := MagicMock(wraps=views.contrast_planes))
     for photo, scores in zip((first, first, second), expected, strict=True):
         assert (sharing_planes(UNet()).segment(photo) == scores).all()
-    assert made.call_count == 2
+    assert made.call_count == 2 * 2  # photographs times working sizes

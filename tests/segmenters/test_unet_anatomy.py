@@ -14,6 +14,8 @@ from fundusbench.core.label_codings import split_av
 from fundusbench.core.picture import Picture
 from fundusbench.segmenters.unet import UNet
 from fundusbench.segmenters.unet.pieces import Pieces
+from fundusbench.segmenters.unet.planes import compress
+from fundusbench.segmenters.unet.views import View
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +41,20 @@ def test_the_kinds_share_out_the_vessels(eye):
     assert np.array_equal(kinds.any(axis=0), segment(eye.photo, "vessels"))
     assert np.array_equal(kinds[1], segment(eye.photo, "veins"))
     assert accuracy(kinds, eye.masks) > 0.85
+
+
+def test_a_crossing_is_of_both_kinds(eye):
+    both, crossings = segment(eye.photo, "av").all(axis=0), eye.masks["arteries"] & eye.masks["veins"]
+    assert fundusbench.score(both, crossings, eye.fov, ["dice"])["dice"] > 0.35
+
+
+@pytest.mark.parametrize(("side", "diameter"), [(100, 80), (360, 120), (900, 140)])
+def test_the_second_view_follows_the_photograph_and_is_turned_back(side, diameter):
+    image = np.random.default_rng(0).integers(50, 200, (side, side, 3), np.uint8)
+    fov = np.hypot(*(np.indices((side, side)) - (side - 1) / 2)) < side / 2
+    second = View(Photo("a", image, fov), 100).second
+    assert second.turned and second.diameter == pytest.approx(diameter, abs=1)
+    assert np.array_equal(second.scores(lambda planes: planes), compress(second.planes)[..., 0].clip(0, 1))
 
 
 def test_the_kinds_carry_over_to_photographs(data):

@@ -4,29 +4,27 @@ A run does not do so, since it reports each segmenter's own seconds.
 """
 
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 
 from fundusbench.core.case import Floats, Photo
 from fundusbench.core.roles import Segmenter
 from fundusbench.segmenters.unet import UNet
+from fundusbench.segmenters.unet.views import View
 
-# By working size: the last photograph, and what an `Anatomy` made of it without using any weights.
-_last: dict[int, tuple[Photo, dict[str, Any]]] = {}
-_SHARED = ("scale", "planes")
+# By working size: the last photograph's view.
+_last: dict[float, View] = {}
 
 
 @dataclass
 class _Sharing(UNet):
     def segment(self, photo: Photo) -> Floats:
-        found, diameter = self.anatomy(photo), self.model.settings["diameter"]
-        before, made = _last.get(diameter, (None, {}))
-        if before and np.array_equal(before.image, photo.image) and np.array_equal(before.fov, photo.fov):
-            vars(found).update(made)
-        vessels = found.vessels
-        _last[diameter] = photo, {key: each for key, each in vars(found).items() if key.strip("_") in _SHARED}
-        return vessels
+        found = self.anatomy(photo)
+        view = _last.get(found.view.diameter, found.view)
+        if np.array_equal(view.photo.image, photo.image) and np.array_equal(view.photo.fov, photo.fov):
+            vars(found)["view"] = view
+        _last[view.diameter] = found.view
+        return found.vessels
 
 
 def sharing_planes(segmenter: Segmenter) -> Segmenter:

@@ -18,7 +18,7 @@ TINY = [
         "segmenter.patch=64",
         "segmenter.steps=40",
     ),
-    *("segmenter.kind_steps=4", "segmenter.landmark_steps=3"),
+    *("segmenter.kind_steps=4", "segmenter.crossing_steps=4", "segmenter.landmark_steps=3"),
 ]
 
 
@@ -47,10 +47,10 @@ def stop_after(monkeypatch, steps):
 def test_a_training_stopped_in_each_network_ends_as_one_that_ran_through(monkeypatch, capsys):
     monkeypatch.setattr("fundusbench.segmenters.unet.training._HELD_PIXELS", 2 * 256**2)
     assert cli.main([*TINY, "target=all", "out=whole.model"]) == 0
-    taken = stop_after(monkeypatch, (25, 42, 45))
-    statuses = [cli.main([*TINY, "target=all", "out=stopped.model"]) for _ in range(4)]
-    assert all(statuses[:3]) and statuses[3] == 0
-    assert len(taken) == 40 + 4 + 3 and "resumes" in capsys.readouterr().err
+    taken = stop_after(monkeypatch, (25, 42, 47, 49))
+    statuses = [cli.main([*TINY, "target=all", "out=stopped.model"]) for _ in range(5)]
+    assert all(statuses[:4]) and statuses[4] == 0
+    assert len(taken) == 40 + 4 + 4 + 3 and "resumes" in capsys.readouterr().err
     whole, stopped = (Model.load(Path(f"{name}.model")) for name in ("whole", "stopped"))
     assert (whole.seen, whole.threshold) == (stopped.seen, stopped.threshold)
     assert all(np.array_equal(array, stopped.arrays[name]) for name, array in whole.arrays.items())
