@@ -13,8 +13,8 @@ from fundusbench.core.biomarkers.branches import Indices
 from fundusbench.core.case import Floats, Mask
 
 # Chosen on training phantoms. The reflex is the share of a wide vessel's shadow that it fills.
-_REFLEX, _REFLEX_DOUBT = np.array([0.17, 0.07]), np.array([0.08, 0.04])  # arteries, veins
-_REFLEX_SIGMA, _EDGE_SIGMA = 0.08, 0.07  # widths
+_REFLEX, _REFLEX_DOUBT = np.array([0.17, 0.04]), np.array([0.08, 0.04])  # arteries, veins
+_REFLEX_SIGMA, _EDGE_SIGMA = 0.11, 0.065  # widths
 _REFLEX_FROM, _REFLEX_FULL = 0.03, 0.09  # widths in disc radii
 _WIDTH_EXPONENT, _WIDTH_SCATTER = 0.66, 0.17  # Width goes as the light taken to this power, ± this in log.
 _LEAST_BLUR = 0.35  # The variance that sampling a pixel grid brings.

@@ -19,7 +19,7 @@ from .section_fit import SectionFit, band
 _WORKING_RADIUS = 56  # A photograph is shrunk by a whole factor until the disc's radius is about this.
 _ROUNDS = 3
 # In disc radii.
-_STRETCH = 1.2
+_STRETCH = 2.0
 _REACH, _SAMPLES = 0.235, 27  # A section's half length, and how many samples lie across it.
 _INNER, _OUTER = 1.2, 7.0  # Vessels on the disc are out of focus, and those far from it are not needed.
 _FAINTEST = 0.004  # Under this depth, the photograph does not show the vessels that the masks mark.

@@ -50,8 +50,11 @@ class Anatomy:
     @cached_property
     def kinds(self) -> Floats:
         """(2, height, width) the vessels' scores where they are arteries, and where they are veins."""
-        planes = with_rough_kinds(self.view.planes, self.rough_kinds).transpose(2, 0, 1)
-        arteries, veins = map(self.view.scale.to_photo, self._run(CROSSINGS, planes))
+        chances = self.rough_kinds.transpose(2, 0, 1)
+        if CROSSINGS in self.model.arrays:  # Older models end with the graph network.
+            planes = with_rough_kinds(self.view.planes, self.rough_kinds).transpose(2, 0, 1)
+            chances = self._run(CROSSINGS, planes)
+        arteries, veins = map(self.view.scale.to_photo, chances)
         # A pixel has the likelier kind, and both if both are likely.
         return self.vessels * np.stack([arteries >= veins.clip(max=0.5), veins >= arteries.clip(max=0.5)])
 

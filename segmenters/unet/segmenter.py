@@ -12,7 +12,7 @@ from fundusbench.core.model import Model
 from fundusbench.core.roles import Trainable, Training
 from fundusbench.core.targets import AV, DISC_CUP, PARTS
 
-from .anatomy import CROSSINGS, LANDMARKS, Anatomy
+from .anatomy import KINDS, LANDMARKS, Anatomy
 from .recipe import Recipe
 
 _RUNNING_KEYS = ("weights", "flips", "device")
@@ -50,7 +50,7 @@ class UNet(Recipe, Trainable):
 
     @property
     def knows_kinds(self) -> bool:
-        return CROSSINGS in self.model.arrays
+        return any(name.startswith(KINDS) for name in self.model.arrays)
 
     @property
     def knows_landmarks(self) -> bool:

@@ -1,6 +1,7 @@
 """The U-Net's arteries, veins, disc, cup and fovea."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -13,6 +14,7 @@ from fundusbench.core.errors import InputError
 from fundusbench.core.label_codings import split_av
 from fundusbench.core.picture import Picture
 from fundusbench.segmenters.unet import UNet
+from fundusbench.segmenters.unet.anatomy import CROSSINGS, Anatomy
 from fundusbench.segmenters.unet.pieces import Pieces
 from fundusbench.segmenters.unet.planes import compress
 from fundusbench.segmenters.unet.views import View
@@ -55,6 +57,12 @@ def test_the_second_view_follows_the_photograph_and_is_turned_back(side, diamete
     second = View(Photo("a", image, fov), 100).second
     assert second.turned and second.diameter == pytest.approx(diameter, abs=1)
     assert np.array_equal(second.scores(lambda planes: planes), compress(second.planes)[..., 0].clip(0, 1))
+
+
+def test_a_model_without_the_network_for_crossings_still_gives_kinds(eye):
+    model = UNet().model
+    older = replace(model, arrays={name: each for name, each in model.arrays.items() if name != CROSSINGS})
+    assert accuracy(Anatomy(older, eye.photo).kinds >= model.threshold, eye.masks) > 0.8
 
 
 def test_the_kinds_carry_over_to_photographs(data):
