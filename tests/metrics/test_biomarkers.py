@@ -161,7 +161,9 @@ def test_true_values_do_not_change_with_rotation(degrees):
             points = ((branch["points"] - case.landmarks.disc) @ [1, 1j]) * turn + (450 + 450j)
             branches.append(branch | {"points": np.c_[points.real, points.imag]})
         found.append(true_biomarkers({"branches": branches}, fov, Disc(450, 450, 50), 50))
-    assert found[1] == pytest.approx(found[0], rel=0.008)
+    for name, value in found[0].items():
+        # Box counts depend a little on where the grid falls.
+        assert found[1][name] == pytest.approx(value, rel=0.015 if "fractal" in name else 0.008)
 
 
 def test_true_values_do_not_change_with_image_size():
