@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import cv2
 import numpy as np
 
 from fundusbench.core.case import Floats, Photo
@@ -14,6 +15,7 @@ from .planes import compress, contrast_planes
 
 # The second view shrinks a photograph this many times, but keeps within these multiples of the first's size.
 _SHRINKING, _SECOND_SIZES = 3, (0.8, 1.4)
+_BLANK_SIDE, _BLANK_CONTRAST = 65, 1e-3
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,10 @@ class View:
     def scores(self, network: Forward) -> Floats:
         """A network's first score map at the working size, the right way up."""
         axes = (-2, -1) if self.turned else ()
-        return np.flip(network(np.flip(compress(self.planes).transpose(2, 0, 1), axes)), axes)[0].clip(0, 1)
+        scores = np.flip(network(np.flip(compress(self.planes).transpose(2, 0, 1), axes)), axes)[0]
+        # No phantom has a wide area of one exact colour, so a network may give anything there.
+        is_blank = cv2.blur(np.abs(self.planes[..., 0]), (_BLANK_SIDE, _BLANK_SIDE)) < _BLANK_CONTRAST
+        return scores.clip(0, 1) * ~(is_blank & self.scale.fov)
 
 
 def run_mirrored(network: Forward, planes: Floats) -> Floats:

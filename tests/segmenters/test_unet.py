@@ -52,6 +52,13 @@ def test_a_blank_picture_of_any_shape_has_no_vessels(shape):
     assert (scores < UNet().threshold()).mean() > 0.99
 
 
+def test_a_wide_area_of_one_colour_has_no_vessels(phantoms):
+    photo = phantoms[0].photo
+    image = photo.image.copy()
+    image[:, :300] = 200, 100, 40
+    assert (UNet().segment(replace(photo, image=image))[:, :280] < UNet().threshold()).mean() > 0.99
+
+
 def test_it_travels_to_a_worker_after_use(phantoms):
     segmenter = UNet(flips=True)
     scores = segmenter.segment(phantoms[0].photo)
