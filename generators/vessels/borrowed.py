@@ -17,7 +17,7 @@ from ..frame import Frame, View
 from ..stage import Eye
 from ..traits import true_widths
 from .shade import with_shade
-from .shaping import FAINTEST
+from .shaping import FAINTEST, faded
 from .strands import Strands
 from .tree import Tree
 
@@ -41,7 +41,22 @@ def borrow_tree(eye: Eye, view: View, root: str | None, rng: np.random.Generator
     places, widths = x + 1j * y, true_widths(widths, eye.traits)
     strands = Strands(places, parents, widths, rng)
     tree = with_shade(places, parents, strands.level() > 0, widths, strands, eye.traits, view)
-    return replace(tree, contrast=tree.contrast.clip(FAINTEST, 0.85))
+    return replace(tree, contrast=faded(tree.contrast, _to_tip(tree, strands)).clip(FAINTEST, 0.85))
+
+
+def _to_tip(tree: Tree, strands: Strands) -> Floats:
+    """The distance along each line to an end of it that meets no other line."""
+    from scipy.spatial import KDTree
+
+    firsts = np.flatnonzero(tree.parents == np.arange(len(tree.parents)))
+    lasts = np.r_[firsts[1:], len(tree.parents)] - 1
+    ends = np.r_[firsts, lasts]
+    places = tree.places[ends].view(float).reshape(-1, 2)
+    reach = tree.widths[ends] + 2 * np.median(tree.steps)
+    is_tip = KDTree(places).query_ball_point(places, reach, return_length=True) == 1
+    line = np.repeat(np.arange(len(firsts)), lasts - firsts + 1)
+    distances = strands.arc, strands.arc[lasts][line] - strands.arc
+    return np.where(is_tip.reshape(2, -1)[:, line], distances, np.inf).min(axis=0)
 
 
 def trace_mask(mask: Mask, frame: Frame) -> Floats:

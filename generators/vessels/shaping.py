@@ -65,15 +65,14 @@ def shape(
     widths = widths * swelling[coarse] * np.exp(0.03 * strands.wave(0.3))
     tree = with_shade(places, parents, veins, widths, strands, traits, view)
 
-    # Twigs fade out at their tips.
-    to_tip = _to_tip(strands.arc, parents)
-    contrast = tree.contrast * (1 - 0.7 * np.exp(-to_tip / 0.16))
+    contrast = faded(tree.contrast, gather_downstream(strands.arc, parents, True) - strands.arc)
     visible = gather_downstream(contrast, parents, True) >= FAINTEST
     return replace(tree, contrast=contrast.clip(FAINTEST, 0.85)).select(visible)
 
 
-def _to_tip(arc: Floats, parents: Indices) -> Floats:
-    return gather_downstream(arc, parents, True) - arc
+def faded(contrast: Floats, to_tip: Floats) -> Floats:
+    """Twigs fade out towards their tips, which lie this many mm away."""
+    return contrast * (1 - 0.7 * np.exp(-to_tip / 0.16))
 
 
 @njit(cache=True, fastmath=True)

@@ -251,3 +251,19 @@ def test_every_piece_of_a_borrowed_mask_is_traced(tmp_path):
 def test_borrowing_without_masks_names_both_remedies():
     with pytest.raises(InputError, match=r"pixels=true.*generator\.vessels\.root"):
         Phantom(width=200, vessels=Vessels(borrowed=True)).make(0, 0)
+
+
+def test_a_borrowed_vessel_fades_at_its_tips_and_not_at_its_fork(tmp_path):
+    mask = np.zeros((584, 876), np.uint8)
+    for end in ((200, 150), (250, 450), (650, 300)):
+        cv2.line(mask, (400, 300), end, 255, 2)
+    cv2.imwrite(str(tmp_path / "mask.png"), mask)
+    phantom = Phantom(vessels=Vessels(root=str(tmp_path)))
+    ratios = []
+    for index in range(8):
+        tree = phantom.draw(0, index).drawn["vessels"]["tree"]
+        roots = np.flatnonzero(tree.parents == np.arange(len(tree.parents)))
+        ends = np.r_[roots, roots - 1]
+        at_fork = np.abs(tree.places[ends] - tree.places.mean()) < 2
+        ratios.append(tree.contrast[ends[~at_fork]].mean() / tree.contrast[ends[at_fork]].mean())
+    assert 0.15 < np.mean(ratios) < 0.5
