@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -65,6 +66,8 @@ class Workspace:
             return out
         warn(f"{time.strftime('%H:%M:%S')} fundusbench {shlex.join(line)}")
         done.unlink(missing_ok=True)
+        if words[0] != "run" and out.is_dir():  # Only a sweep resumes. A study would refuse an old folder.
+            shutil.rmtree(out)
         line += [f"out={out}", *[f"workers={self.workers}"] * bool(self.workers)]
         # These runs must not reach the user's own MLflow server.
         environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}
