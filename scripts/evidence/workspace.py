@@ -66,7 +66,11 @@ class Workspace:
             return out
         warn(f"{time.strftime('%H:%M:%S')} fundusbench {shlex.join(line)}")
         done.unlink(missing_ok=True)
-        if words[0] != "run" and out.is_dir():  # Only a sweep resumes. A study would refuse an old folder.
+        # Only a sweep resumes. The other commands would refuse their old output.
+        if suffix:
+            for file in self.out.glob(f"{out.name}*"):
+                file.unlink()
+        elif words[0] != "run" and out.exists():
             shutil.rmtree(out)
         line += [f"out={out}", *[f"workers={self.workers}"] * bool(self.workers)]
         # These runs must not reach the user's own MLflow server.
