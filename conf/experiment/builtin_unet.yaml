@@ -4,7 +4,7 @@ name: builtin_unet
 segmenter: unet
 target: all
 truth: traced
-n: 360
+n: 480
 # HRF comes twice, since its fine vessels are the hardest to learn.
 atlases: [hrf, fives, hrf, chase]
 generator: varied
@@ -18,7 +18,7 @@ segmenter.depth: 5
 segmenter.patch: 128
 segmenter.batch: 6
 segmenter.augmentation: 0.7
-segmenter.steps: 15000
-segmenter.kind_steps: 4000
-segmenter.crossing_steps: 7500
+segmenter.steps: 18000
+segmenter.kind_steps: 8000
+segmenter.crossing_steps: 9000
 segmenter.landmark_steps: 3000

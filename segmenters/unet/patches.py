@@ -16,12 +16,14 @@ class Patches:
     """Cuts batches at random places and angles.
 
     Args:
-        strength: Multiplies every change of size, contrast, sharpness, noise and clutter; 0 makes none.
+        strength: Multiplies every change of size, shape, contrast, sharpness, noise and clutter; 0 makes none.
     """
 
     def __init__(self, side: int, strength: float, rng: np.random.Generator) -> None:
         self.side, self.strength, self.rng = side, strength, rng
+        self._grid = np.dstack(np.indices((side, side), np.float32)[::-1] - side / 2)
         self._noises = [smooth_field(rng, sigma, 2) for sigma in (0.5, 0.9, 1.6)]
+        self._bends = [smooth_field(rng, sigma, 2) * sigma for sigma in (3, 5, 9)]
         self._shading = smooth_field(rng, 30, 1)
         self._clutter = [clutter_field(rng, size) for size in (1.5, 3, 6, 12)]
         self._clutter += [clutter_field(rng, size, stretch=4, rarity=0.8) for size in (1.5, 3, 5)]
@@ -36,27 +38,31 @@ class Patches:
 
     def _patch(self, example: Example) -> tuple[Floats, Floats]:
         # Linear interpolation would leave every patch softer than the pictures that the network is run on.
-        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        cut_out = partial(cv2.warpAffine, M=self._place(example), dsize=(self.side, self.side), flags=flags)
+        cut_out = partial(cv2.remap, map1=self._places(example), map2=None, interpolation=cv2.INTER_CUBIC)
         planes = cut_out(example.planes, borderMode=cv2.BORDER_REFLECT_101) / np.float32(FIXED_POINT)
         truth = cut_out(example.truth) / np.float32(255)
         blur = self._vary(planes, truth[..., -1]) if self.strength else 0
         if example.rough_kinds is not None:
             return with_rough_kinds(planes, cut_out(example.rough_kinds) / np.float32(255)), truth
         if blur:
-            # People trace a blurred vessel a little wider. More than this would inflate its calibre.
-            widened = cv2.GaussianBlur(truth[..., 0], (0, 0), 0.5 * blur) * (1 + 0.3 * blur)
+            # People trace a blurred vessel wider, and leave out the thinnest ones.
+            widened = cv2.GaussianBlur(truth[..., 0], (0, 0), 0.9 * blur) * (1 + 0.6 * blur)
             truth[..., 0] = widened.clip(max=1)
         return compress(planes), truth
 
-    def _place(self, example: Example) -> Floats:
-        """The affine map from the patch to the example."""
+    def _places(self, example: Example) -> Floats:
+        """(side, side, 2) the x and y in the example of each pixel of the patch."""
         rng = self.rng
         angle = rng.uniform(0, 2 * np.pi)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         linear = turn * [1, rng.choice([-1, 1])] * self._factor(0.35) * [self._factor(0.1), 1]
+        if self._happens(0.2):  # a narrow field, or swollen veins
+            linear *= rng.uniform(0.55, 0.9)
         centre = example.centres[rng.integers(len(example.centres))] + rng.normal(0, self.side / 6, 2)
-        return np.column_stack([linear, centre - linear.sum(axis=1) * self.side / 2])
+        grid = self._grid
+        if self._happens(0.4):  # Disease winds vessels into corkscrews, and beads them.
+            grid = grid + self._crop(self._bends[rng.integers(len(self._bends))]) * rng.uniform(0.1, 0.45)
+        return cv2.transform(grid, np.column_stack([linear, centre]))
 
     def _vary(self, patch: Floats, fov: Floats) -> float:
         """Change the planes in place, and return the deviation that they were blurred by."""
