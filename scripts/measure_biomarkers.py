@@ -38,7 +38,7 @@ CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 OURS = {
     "Built-in, masks alone": Builtin(photograph=False),
     "Built-in, with the photograph": Builtin(),
-    "The same, `fit_reflex=true`": Builtin(fit_reflex=True),
+    "The same, `corrected=false`": Builtin(corrected=False),
 }
 
 
@@ -127,7 +127,7 @@ def steadiness(
 ) -> None:
     row(
         what,
-        *(f"{title(key)}, {name}" for name in ("masks", "photograph", "reflex") for key in CALIBRES),
+        *(f"{title(key)}, {name}" for name in ("masks", "photograph", "uncorrected") for key in CALIBRES),
         head=True,
     )
     before = [measured(tool, eyes)[0] for tool in OURS.values()]

@@ -22,7 +22,7 @@ from fundusbench.segmenters.unet import UNet
 
 EYES, WIDTH = 15, 1168
 FAULTS = {"blur": Degrade(blur=2), "haze": Degrade(haze=0.5)}
-MEASURERS = (Builtin(), Builtin(fit_reflex=True), Builtin(photograph=False))
+MEASURERS = (Builtin(), Builtin(corrected=False), Builtin(photograph=False))
 
 
 def drifts(cases: Iterable[fundusbench.Case]) -> Floats:

@@ -14,10 +14,7 @@ class Builtin(Measurer):
     """`fundusbench.biomarkers`: centre lines from the masks, and widths from the photograph."""
 
     photograph: bool = knob(True, "Take widths from the photograph; false takes the masks' own.")
-    fit_reflex: bool = knob(
-        False,
-        "Fit the central reflex too: nearer the truth on sharp photographs, but less steady under blur.",
-    )
+    corrected: bool = knob(True, "Correct those widths by a small network that was trained on phantoms.")
 
     def measure(self, eye: SegmentedPhoto) -> dict[str, float]:
         return measure(
@@ -27,5 +24,5 @@ class Builtin(Measurer):
             eye.image if self.photograph else None,
             eye.pixels_per_mm if self.unit == "um" else None,
             DEFINITIONS[self.definitions],
-            self.fit_reflex,
+            self.corrected,
         )

@@ -26,7 +26,7 @@ def biomarkers(
     image: Any = None,
     pixels_per_mm: float | None = None,
     *,
-    fit_reflex: bool = False,
+    corrected: bool = True,
 ) -> dict[str, float]:
     """Measure the biomarkers of one eye from its artery and vein masks.
 
@@ -35,11 +35,10 @@ def biomarkers(
         veins: Likewise.
         fov: The field of view, or None for the whole frame.
         disc: The optic disc's centre as x and y, x being the column, and its radius, in pixels.
-        image: The photograph, as uint8 RGB. With it, widths are those of the vessels' shadows at half depth,
-            and hardly depend on how wide the masks are. Without it, they are the masks' widths.
+        image: The photograph, as uint8 RGB. With it, widths come from the vessels' shadows, and hardly
+            depend on how wide the masks are. Without it, they are the masks' widths.
         pixels_per_mm: The scale, which turns `crae` and `crve` from pixels into µm.
-        fit_reflex: Fit the vessels' central reflex too. On a sharp photograph that is nearer the truth, but
-            the calibres then move more when it is blurred.
+        corrected: Correct the photograph's widths by a small network that was trained on phantoms.
 
     Returns:
         `crae`, `crve`, `avr`, `tortuosity`, `branching_angle` in degrees, `fractal_dimension` and `density`,
@@ -68,7 +67,7 @@ def biomarkers(
         raise InputError("The fov is empty; expected the pixels that show the retina, or None for all.")
     if pixels_per_mm is not None and not 0 < pixels_per_mm < math.inf:
         raise InputError(f"pixels_per_mm is {pixels_per_mm}; expected a number above 0, or None for pixels.")
-    return measure(masks, field, _checked_disc(disc, field), photo, pixels_per_mm, fit_reflex=fit_reflex)
+    return measure(masks, field, _checked_disc(disc, field), photo, pixels_per_mm, corrected=corrected)
 
 
 def measure(
@@ -78,16 +77,16 @@ def measure(
     image: Image | None = None,
     pixels_per_mm: float | None = None,
     definitions: Definitions = OWN,
-    fit_reflex: bool = False,
+    corrected: bool = True,
 ) -> dict[str, float]:
     """`biomarkers` of checked arguments, under any tool's definitions."""
-    trees = measure_trees(masks, fov, disc, image, fit_reflex)
+    trees = measure_trees(masks, fov, disc, image, corrected)
     covered = {kind: masks[kind][fov] for kind in KINDS}
     return biomarker_values(trees, covered, fov, disc, pixels_per_mm, definitions)
 
 
 def measure_trees(
-    masks: dict[str, Mask], fov: Mask, disc: Disc, image: Image | None = None, fit_reflex: bool = False
+    masks: dict[str, Mask], fov: Mask, disc: Disc, image: Image | None = None, corrected: bool = True
 ) -> dict[str, Branches]:
     """The centre lines and widths of each kind of vessel."""
     kinds = [masks[kind] & fov for kind in KINDS]
@@ -96,7 +95,7 @@ def measure_trees(
         joined = (bridged(*each, disc) for each in zip(kinds, trees, kinds[::-1], strict=True))
         trees = [trace(mask, disc) for mask in joined]
     if image is not None:
-        trees = with_photograph_widths(trees, image, fov, disc, fit_reflex)
+        trees = with_photograph_widths(trees, image, fov, disc, corrected)
     return dict(zip(KINDS, trees, strict=True))
 
 

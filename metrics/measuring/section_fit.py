@@ -13,16 +13,16 @@ from fundusbench.core.biomarkers.branches import Indices
 from fundusbench.core.case import Floats, Mask
 
 # Chosen on training phantoms. The reflex is the share of a wide vessel's shadow that it fills.
-_REFLEX, _REFLEX_DOUBT = np.array([0.17, 0.04]), np.array([0.08, 0.04])  # arteries, veins
+_REFLEX = np.array([0.17, 0.04])  # arteries, veins
 _REFLEX_SIGMA, _EDGE_SIGMA = 0.11, 0.065  # widths
 _REFLEX_FROM, _REFLEX_FULL = 0.03, 0.09  # widths in disc radii
 _WIDTH_EXPONENT, _WIDTH_SCATTER = 0.66, 0.17  # Width goes as the light taken to this power, ± this in log.
 _LEAST_BLUR = 0.35  # The variance that sampling a pixel grid brings.
 _LONG_STRETCH = 15  # More sections than this average the background's texture no further.
 _OUTWARD_DOUBT = 0.3  # How fast the blur may grow towards the field's rim, in shares of itself.
-# Each stretch's unknowns are log area, log width and shift. All share the blur, two reflexes, the blur's
-# outward growth, and the two kinds' constants in the law of width and light.
-_OWN, _SHARED = 3, 6
+# Each stretch's unknowns are log area, log width and shift. All share the blur, its outward growth, and the
+# two kinds' constants in the law of width and light.
+_OWN, _SHARED = 3, 4
 
 
 @dataclass
@@ -34,7 +34,6 @@ class SectionFit:
         kinds: (stretches,) 0 for an artery and 1 for a vein.
         widths: (stretches,) of the band, which is the width at half depth.
         eccentricities: (stretches,) the squared distance from the field's middle in its radii, less the mean.
-        fit_reflex: Whether the reflex is fitted for each kind, or held at its usual size.
     """
 
     offsets: Floats
@@ -42,14 +41,12 @@ class SectionFit:
     widths: Floats
     eccentricities: Floats
     disc_radius: float
-    fit_reflex: bool = False
 
     def __post_init__(self) -> None:
         unit = self.disc_radius / 50
         self.areas = np.full(len(self.widths), 0.3 * unit)  # The light taken: depth times width.
         self.blur = max(1.8 * unit**2, 1.0)  # A variance.
         self._levels = np.ones(len(self.widths))
-        self._reflex = _REFLEX.copy()
         self._law = np.zeros(2)
         self._outward, self._steps = 0.0, 0
         lags = np.subtract.outer(*[np.arange(len(self.offsets))] * 2)
@@ -83,13 +80,26 @@ class SectionFit:
             self._steps += 1
             if self._steps > 2:
                 self._covariance = _texture_covariance((residuals * scale)[usable])
+        self._sections, self._shifts = sections, shifts
         return shifts
 
-    def _reflexes(self) -> Floats:
-        return self._reflex[self.kinds] * self._reflex_ramp()
+    def misfits(self, stations: Floats) -> Floats:
+        """(stretches, stations) the depth that the model leaves unexplained, over the vessel's own.
 
-    def _reflex_ramp(self) -> Floats:
-        return np.interp(self.widths / self.disc_radius, (_REFLEX_FROM, _REFLEX_FULL), (0, 1))
+        Stations count half widths of the blurred shadow from its middle, and both sides are averaged.
+        """
+        x = self.offsets - self._shifts[:, None]
+        residuals, reach = self._linearised(self._sections, x)[0], np.sqrt(self.widths**2 / 4 + self.blur)
+        places = np.outer(reach, stations)[:, None] * np.array([[1], [-1]]) + self._shifts[:, None, None]
+        samples = np.interp(places, self.offsets, np.arange(len(self.offsets)))
+        # All rows in one line, so that one call interpolates them.
+        samples += len(self.offsets) * np.arange(len(reach))[:, None, None]
+        folded = np.interp(samples, np.arange(residuals.size), residuals.ravel()).mean(axis=1)
+        return (folded - folded[:, -1:])[:, :-1] * (2 * reach / self.areas)[:, None]
+
+    def _reflexes(self) -> Floats:
+        ramp = np.interp(self.widths / self.disc_radius, (_REFLEX_FROM, _REFLEX_FULL), (0, 1))
+        return _REFLEX[self.kinds] * ramp
 
     def _linearised(self, sections: Floats, x: Floats) -> tuple[Floats, Floats]:
         """The residuals, and the model's slopes by each unknown: (stretches, unknowns, samples)."""
@@ -97,29 +107,16 @@ class SectionFit:
         blur = np.maximum(self.blur + self._outward * self.eccentricities, _LEAST_BLUR)[:, None]
         shadow = areas * _section(x, widths, blur, reflex)
         self._levels *= (sections / self._levels[:, None] + shadow).mean(axis=1)
-        by_width, by_shift, by_blur, by_reflex = (
+        by_width, by_shift, by_blur = (
             (areas * moved - shadow) / 0.01
             for moved in (
                 _section(x, widths * 1.01, blur, reflex),
                 _section(x - 0.01, widths, blur, reflex),
                 _section(x, widths, blur + 0.01, reflex),
-                _section(x, widths, blur, reflex + 0.01),
             )
         )
-        by_kind = (by_reflex * (self._reflex_ramp() * (self.kinds == kind))[:, None] for kind in (0, 1))
-        slopes = np.stack(
-            [
-                shadow,
-                by_width,
-                by_shift,
-                by_blur,
-                *by_kind,
-                by_blur * self.eccentricities[:, None],
-                0 * shadow,
-                0 * shadow,
-            ],
-            axis=1,
-        )
+        outward, none = by_blur * self.eccentricities[:, None], 0 * shadow
+        slopes = np.stack([shadow, by_width, by_shift, by_blur, outward, none, none], axis=1)
         return 1 - sections / self._levels[:, None] - shadow, slopes
 
     def _step(self, residuals: Floats, slopes: Floats, shifts: Floats, usable: Mask) -> Floats:
@@ -140,17 +137,15 @@ class SectionFit:
             np.concatenate([normal[:, shared, shared], right[:, shared]], 2) - normal[:, shared, own] @ solved
         )
         total = reduced[usable].sum(axis=0)
-        firmness = _REFLEX_DOUBT**-2 * (1 if self.fit_reflex else 1e6)
-        total[1:3, -1] += firmness * (_REFLEX - self._reflex)
         evenness = (_OUTWARD_DOUBT * self.blur) ** -2
-        total[3, -1] -= evenness * self._outward
-        change = np.linalg.solve(total[:, :-1] + np.diag([1e-3, *firmness, evenness, 1, 1]), total[:, -1])
+        total[1, -1] -= evenness * self._outward
+        change = np.linalg.solve(total[:, :-1] + np.diag([1e-3, evenness, 1, 1]), total[:, -1])
         change *= self._steps > 0  # The first step only finds each vessel's depth.
         change[0] = np.clip(change[0], max(-0.4 * self.blur, _LEAST_BLUR - self.blur), self.blur)
         by_area, by_width, by_shift = (solved[..., -1] - solved[..., :-1] @ change).clip(-0.6, 0.6).T
 
-        self.blur, self._outward = self.blur + change[0], self._outward + change[3]
-        self._reflex, self._law = np.clip(self._reflex + change[1:3], -0.2, 0.5), self._law + change[4:]
+        self.blur, self._outward = self.blur + change[0], self._outward + change[1]
+        self._law += change[2:]
         self.areas = np.clip(self.areas * np.exp(by_area), 1e-4 * self.disc_radius, 0.4 * self.disc_radius)
         self.widths = np.clip(self.widths * np.exp(by_width), 0.3, 0.5 * self.disc_radius)
         return by_shift

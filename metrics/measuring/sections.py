@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from fundusbench.core.case import Floats, Image, Mask
 from fundusbench.core.fov import fov_circle
 
 from .along import normals
+from .correction import correction, section_features
 from .section_fit import SectionFit, band
 
 _WORKING_RADIUS = 56  # A photograph is shrunk by a whole factor until the disc's radius is about this.
@@ -48,14 +49,40 @@ class _Stretches:
         return self.total(values) / np.bincount(self.numbers)
 
 
+class Sections(NamedTuple):
+    """What the fit found for each stretch of vessel near the disc.
+
+    Attributes:
+        owners: (points,) the stretch of each point of the arteries and then of the veins, or -1.
+        widths: In the photograph's pixels; NaN if it shows no vessels where the masks do.
+        features: (stretches, features) what the correction reads.
+        usable: Whether a stretch is off the disc and in plain view.
+    """
+
+    owners: Indices
+    widths: Floats
+    features: Floats
+    usable: Mask
+
+
 def with_photograph_widths(
-    trees: Sequence[Branches], image: Image, fov: Mask, disc: Disc, fit_reflex: bool = False
+    trees: Sequence[Branches], image: Image, fov: Mask, disc: Disc, corrected: bool = True
 ) -> list[Branches]:
     """The arteries and the veins, with their widths near the disc taken from the green channel.
 
-    A width is that of the vessel's shadow at half depth, with the picture's blur taken out. Widths are NaN
-    if the photograph shows no vessels where the masks do.
+    The fitted width is that of the vessel's shadow at half depth, with the picture's blur taken out. If
+    `corrected`, it is then brought nearer to the vessel's true width.
     """
+    if (found := fit_sections(trees, image, fov, disc)) is None:
+        return list(trees)
+    fitted = found.widths * correction(found.features) if corrected else found.widths
+    widths = np.where(found.owners < 0, np.concatenate([tree.widths for tree in trees]), fitted[found.owners])
+    parts = np.split(widths, [len(trees[0].points)])
+    return [replace(tree, widths=own) for tree, own in zip(trees, parts, strict=True)]
+
+
+def fit_sections(trees: Sequence[Branches], image: Image, fov: Mask, disc: Disc) -> Sections | None:
+    """None if no vessel near the disc is in plain view."""
     factor = max(1, round(disc.radius / _WORKING_RADIUS))
     radius, sizes = disc.radius / factor, [len(tree.points) for tree in trees]
     points, widths = (
@@ -65,7 +92,7 @@ def with_photograph_widths(
     near = np.abs(points - disc.centre) < _OUTER * disc.radius
     used = np.flatnonzero(near & (np.arange(len(near)) % factor == 0))
     if not len(used):
-        return list(trees)
+        return None
     across, owners = (
         np.concatenate([normals(tree) for tree in trees]),
         _joined([tree.owners for tree in trees]),
@@ -79,21 +106,20 @@ def with_photograph_widths(
     x, y, field_radius = fov_circle(fov)
     outward = (np.abs(stretches.mean(points[used]) - complex(x, y)) / field_radius) ** 2
     fit = SectionFit(
-        offsets, kinds[used][stretches.firsts], start, outward - outward.mean(), radius, fit_reflex
+        offsets, kinds[used][stretches.firsts], start, outward - outward.mean(), radius
     )
-    off_disc = np.abs(stretches.mean(points[used]) - disc.centre) > _INNER * disc.radius
+    distances = np.abs(stretches.mean(points[used]) - disc.centre) / disc.radius
     for turn in range(_ROUNDS):
         sections, counts = _sections(stretches, fit, green, shown, without_neighbours=turn > 0)
-        if not (usable := off_disc & (counts > 1)).any():
-            return list(trees)
+        if not (usable := (distances > _INNER) & (counts > 1)).any():
+            return None
         stretches.points += fit.improve(sections, counts, usable)[stretches.numbers] * stretches.normals
 
-    fitted = np.full(numbers[-1] + 1, np.nan)
-    fitted[numbers[used][stretches.firsts]] = fit.widths * factor
-    widths = np.where(np.isnan(fitted[numbers]), widths, fitted[numbers])
-    if np.quantile(fit.areas[usable], 0.9) < _FAINTEST * np.quantile(start[usable], 0.9):
-        widths[:] = np.nan
-    return [replace(tree, widths=own) for tree, own in zip(trees, np.split(widths, sizes[:1]), strict=True)]
+    fitted = np.full(numbers[-1] + 1, -1)
+    fitted[numbers[used][stretches.firsts]] = np.arange(len(start))
+    is_blank = np.quantile(fit.areas[usable], 0.9) < _FAINTEST * np.quantile(start[usable], 0.9)
+    features = section_features(fit, counts, distances, usable)
+    return Sections(fitted[numbers], fit.widths * (np.nan if is_blank else factor), features, usable)
 
 
 def _stretch_numbers(tree: Branches, disc: Disc) -> Indices:
