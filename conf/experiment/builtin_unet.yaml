@@ -10,6 +10,8 @@ atlases: [hrf, fives, hrf, chase]
 generator: varied
 generator.width: 1024
 generator.view.zoom: [0.8, 1.1]
+# Where every disc has a crescent, the network takes the edge of a plain one for that.
+generator.disc.atrophy: null
 generator.vessels.contrast: [0.6, 1.4]
 generator.vessels.calibre: [0.85, 1.3]
 generator.vessels.tortuosity: [0.6, 2.2]
@@ -21,4 +23,4 @@ segmenter.augmentation: 0.7
 segmenter.steps: 18000
 segmenter.kind_steps: 8000
 segmenter.crossing_steps: 9000
-segmenter.landmark_steps: 3000
+segmenter.landmark_steps: 6000
