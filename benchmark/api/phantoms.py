@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fundusbench.core.case import Case
+from fundusbench.core.case import Case, Cases
 from fundusbench.core.errors import InputError
 
 from ..config.cases import CasesConfig
@@ -67,6 +67,7 @@ class Phantoms:
         self._config = _compose(n, seed, overrides, f"dataset.split={split}")
         self._config.generator.identity()  # A wrong atlas is refused here, and not in a worker.
         self._transform = transform
+        self._by_epoch: dict[int, Cases] = {}
         # In shared memory, so that a DataLoader's persistent workers see it change.
         self._epoch = multiprocessing.RawValue("q", 0)
 
@@ -80,12 +81,17 @@ class Phantoms:
         return self._config.n or 0
 
     def __getitem__(self, index: int) -> Any:
-        dataset: Any = self._config.dataset
-        first = dataset.first + self._epoch.value * len(self)
-        case = replace(self._config, dataset=replace(dataset, first=first)).open()[index]
+        case = self._cases()[index]
         if collate := sys.modules.get("torch.utils.data._utils.collate"):
             collate.default_collate_fn_map.setdefault(Case, _collate)
         return self._transform(case) if self._transform else case
+
+    def _cases(self) -> Cases:
+        if (epoch := self._epoch.value) not in self._by_epoch:
+            dataset: Any = self._config.dataset
+            moved = replace(dataset, first=dataset.first + epoch * len(self))
+            self._by_epoch = {epoch: replace(self._config, dataset=moved).open()}
+        return self._by_epoch[epoch]
 
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(len(self)))

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from fundusbench.core.case import Floats
+from fundusbench.core.kernels import njit
 from fundusbench.core.seeds import stream
 
 from ..fibres import fibre_thickness
@@ -20,7 +21,6 @@ from .colour_map import PEDESTAL
 from .quilting import quilt
 from .tiles import TileDictionary, dictionary_of
 
-PATCH_CELL = 0.4  # mm per pixel
 _SHEET = 1024  # cells along a side
 _FINE_SCALES = 3  # of `TEXTURE_CELLS`
 _sheets: dict[int, Floats] = {}
@@ -67,11 +67,24 @@ def mixed_quilts(eye: Eye, strength: float) -> Source:
         order = rng.permutation(3)
         # A grid larger than the sheet takes it again with its three quilts exchanged, so nothing repeats.
         for row, column in product(*(range(0, side, _SHEET) for side in total.shape[:2])):
-            piece = total[row : row + _SHEET, column : column + _SHEET]
-            cut = sheet[top : top + piece.shape[0], left : left + piece.shape[1]]
-            piece += cv2.transform(cut, mixing[:, np.roll(order, (2 * row + column) // _SHEET)])
+            turned = mixing[:, np.roll(order, (2 * row + column) // _SHEET)].astype(np.float32, order="C")
+            _add_mixed(total, row, column, sheet, top, left, turned)
 
     return source
+
+
+@njit(cache=True, fastmath={"contract"})
+def _add_mixed(
+    total: Floats, row: int, column: int, sheet: Floats, top: int, left: int, mixing: Floats
+) -> None:
+    (rr, rg, rb), (gr, gg, gb), (br, bg, bb) = mixing[0], mixing[1], mixing[2]
+    for y in range(min(_SHEET, len(total) - row)):
+        out, cut = total[row + y].ravel()[3 * column :], sheet[top + y].ravel()[3 * left :]
+        for x in range(min(_SHEET, total.shape[1] - column)):
+            first, second, third = cut[3 * x], cut[3 * x + 1], cut[3 * x + 2]
+            out[3 * x] += first * rr + (second * rg + third * rb)
+            out[3 * x + 1] += first * gr + (second * gg + third * gb)
+            out[3 * x + 2] += first * br + (second * bg + third * bb)
 
 
 def _sheet(dictionary: TileDictionary) -> Floats:
@@ -86,10 +99,9 @@ def _sheet(dictionary: TileDictionary) -> Floats:
     return _sheets[key]
 
 
-def patches(eye: Eye, frame: Frame, seed: str) -> list[Floats]:
-    """Factors around 1 on a coarse grid: how plainly the surface shows from place to place, and the depth."""
-    places, rng = frame.with_cell(PATCH_CELL).places(), stream(seed, "patches")
-    factors = []
+def patches(eye: Eye, places: Places, seed: str) -> list[Floats]:
+    """Factors around 1: how plainly the surface shows from place to place, and the depth."""
+    rng, factors = stream(seed, "patches"), []
     for patchiness in eye.traits["patchiness"].tolist():
         noise = 0.85 * retinal_noise(places, 3.5, rng) + 0.55 * retinal_noise(places, 1.2, rng)
         # The square keeps the mean strength about the same, however patchy it is.
@@ -97,13 +109,12 @@ def patches(eye: Eye, frame: Frame, seed: str) -> list[Floats]:
     return factors
 
 
-def trends(eye: Eye, frame: Frame) -> tuple[Floats, Floats]:
+def trends(eye: Eye, places: Places) -> tuple[Floats, Floats]:
     """How strong the fine and the coarse texture usually are from place to place.
 
     The fine one lies in the nerve fibres. The coarse one lies under the retina, whose thick centre hides it.
     """
-    places = frame.with_cell(PATCH_CELL).places()
-    glare = 0.5 * np.minimum(frame.view.eccentricity(places), 1) ** 8
+    glare = 0.5 * np.minimum(eye.view.eccentricity(places), 1) ** 8
     return (
         np.exp(float(eye.traits["mottle"]) * (fibre_thickness(places) - 0.3) - glare),
         np.exp(float(eye.traits["calm"]) * (0.3 - centrality(places)) - glare),

@@ -132,14 +132,17 @@ def _shade(
     # A pixel belongs to the point that darkens it most, the nearer one if they are alike.
     claims, distances = np.zeros((_STRIP, width), np.float32), np.zeros((_STRIP, width), np.float32)
     owners = np.zeros((_STRIP, width), np.int32)
+    lowest, highest = np.empty((2, len(pixels)), np.float32)
+    for point, parent in enumerate(parents):
+        own, other, limit = pixels[point].imag, pixels[parent].imag, radii[point] + ramps[point]
+        lowest[point], highest[point] = min(own, other) - limit, max(own, other) + limit
     for first in range(0, height, _STRIP):
         rows = min(_STRIP, height - first)
         for point in range(len(pixels)):
-            own, other, limit = pixels[point].imag, pixels[parents[point]].imag, radii[point] + ramps[point]
-            if max(own, other) + limit < first or min(own, other) - limit >= first + rows:
+            if (highest[point] < first) | (lowest[point] >= first + rows):
                 continue
             start, end = pixels[parents[point]] - 1j * first, pixels[point] - 1j * first
-            radius, ramp = radii[point], ramps[point]
+            radius, ramp, limit = radii[point], ramps[point], radii[point] + ramps[point]
             top, bottom, left, right = _box(start, end, limit, rows, width)
             for y in range(top, bottom):
                 for column in range(left, right):
