@@ -144,7 +144,9 @@ def _expose(
 ) -> None:
     last, core = np.float32(len(vignette) - 1), np.float32((1 - edge / radius) ** 2)
     zero, one, white, pedestal = np.float32(0), np.float32(1), np.float32(255), np.float32(PEDESTAL)
-    across = (((np.arange(out.shape[1]) - middle.real) / radius) ** 2).astype(np.float32)
+    across = np.empty(out.shape[1], np.float32)
+    for x in range(len(across)):
+        across[x] = ((x - middle.real) / radius) ** 2
     rim_loss, luma_gain, colour_gain, quieting = processing
     for y in range(out.shape[0]):
         row = first_row + y

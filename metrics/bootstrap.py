@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,12 +44,15 @@ def by_patient(values: ArrayLike, patients: Patients = None) -> tuple[Floats, Fl
 
 def _resampled_means(sums: Floats, counts: Floats) -> Floats:
     """(resamples, columns). Seeded, so that the same rows give the same intervals."""
-    rng, size = np.random.default_rng(0), len(sums)
-    batches = (
-        rng.multinomial(size, np.full(size, 1 / size), 100).astype(float) for _ in range(RESAMPLES // 100)
-    )
     with np.errstate(invalid="ignore"):
-        return np.vstack([(weights @ sums) / (weights @ counts) for weights in batches])
+        return np.vstack([(weights @ sums) / (weights @ counts) for weights in _resamples(len(sums))])
+
+
+@lru_cache(maxsize=2)
+def _resamples(size: int) -> NDArray[np.uint8]:
+    """(batches, 100, size) how often each patient is drawn. The runs of a sweep all ask for the same."""
+    rng, chances = np.random.default_rng(0), np.full(size, 1 / size)
+    return np.array([rng.multinomial(size, chances, 100).astype(np.uint8) for _ in range(RESAMPLES // 100)])
 
 
 def mean_intervals(values: ArrayLike, patients: Patients = None, level: float = 0.95) -> Floats:

@@ -65,7 +65,7 @@ class Evaluator:
         recheck.drop_stale_scores()
         todo = {job: self._todo(job) for job in jobs}
         left = {job: len(todo[job]) for job in jobs if todo[job]}
-        first_failures, ended, shortlist = dict.fromkeys(jobs, 0), [], Shortlist()
+        first_failures, ended, shortlist = dict.fromkeys(jobs, 0), [], Shortlist(len(jobs))
         yield from (Scores(job, len(job.source.ids), self.cache) for job in jobs if not todo[job])
         with closing(score_cases(self.engine, todo, left)) as stream:
             for job, index, scored in track(stream, "Scoring", sum(left.values())):

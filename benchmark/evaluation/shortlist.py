@@ -9,17 +9,19 @@ from .scores import headline
 from .steps import ScoredCase
 
 SAMPLED = 50  # Among so many cases, one lies near the median.
+_FEWEST, _IN_ALL = 4, 1000  # A large sweep samples fewer in each job.
 
 
 class Shortlist:
     """Of each job: cases at even steps, and every case that is the best or the worst so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, jobs: int) -> None:
+        self._sampled = min(max(_IN_ALL // max(jobs, 1), _FEWEST), SAMPLED)
         self._ranges: dict[Job, tuple[str, float, float]] = {}
 
     def trim(self, job: Job, index: int, scored: ScoredCase) -> None:
         """Take the overlay from a case that is not on the list."""
-        step = math.ceil(len(job.source.ids) / SAMPLED)
+        step = math.ceil(len(job.source.ids) / self._sampled)
         if step == 1 or job.keep != "report" or "overlay" not in scored.pictures:
             return
         metric, lowest, highest = self._ranges.get(job) or (_leading(scored), math.inf, -math.inf)

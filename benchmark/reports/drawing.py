@@ -40,9 +40,11 @@ def chart_files(chart: Chart | HeatMap) -> dict[str, bytes]:
 def figure_files(figure: Figure, kinds: Sequence[str] = ("pdf", "svg")) -> dict[str, bytes]:
     files = {}
     with print_style():
+        if layout := figure.get_layout_engine():  # Saving would draw everything once more for this.
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         for kind in kinds:
             figure.savefig(buffer := io.BytesIO(), format=kind, metadata=_METADATA[kind])
-            figure.set_layout_engine("none")  # The next kind needs no second layout.
             files[kind] = buffer.getvalue()
     return files
 

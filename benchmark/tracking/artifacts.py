@@ -11,7 +11,7 @@ from ..tables import as_records, write_json
 from .redaction import Redactor
 from .run import Run
 
-_THUMBNAIL = (480, 480)  # For the charts, where MLflow wants a PNG, which is slow to make.
+_THUMBNAIL = (320, 320)  # For the charts, where MLflow wants a PNG, which is slow to make.
 
 
 def upload(client: Any, run_id: str, run: Run, redactor: Redactor | None) -> dict[str, str]:
@@ -36,7 +36,7 @@ def upload(client: Any, run_id: str, run: Run, redactor: Redactor | None) -> dic
         client.log_artifacts(run_id, scratch)
     for path in map(Path, run.pictures):
         with Image.open(path) as picture:
-            picture.thumbnail(_THUMBNAIL)
+            picture.thumbnail(_THUMBNAIL, reducing_gap=1)
             picture.encoderinfo = {"compress_level": 1}  # The usual level takes several times as long.
             client.log_image(run_id, picture, key=path.stem, synchronous=True)
     tables = [{"path": f"tables/{name}.json", "type": "table"} for name in run.tables]

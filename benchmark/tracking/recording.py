@@ -50,8 +50,13 @@ class Output:
 
 
 @contextmanager
-def recording(config: CommandConfig, command: str, suffix: str | None = None) -> Iterator[Output]:
-    """Claim `out`, a folder, or a file if a `suffix` is given. If the block ends well, log the run."""
+def recording(
+    config: CommandConfig, command: str, suffix: str | None = None, tracker: Tracker | None = None
+) -> Iterator[Output]:
+    """Claim `out`, a folder, or a file if a `suffix` is given. If the block ends well, log the run.
+
+    A short command gives a `tracker` that it has started earlier, since MLflow takes a while to load.
+    """
     values = essentials(config)
     with ExitStack() as stack:
         if suffix:
@@ -60,7 +65,7 @@ def recording(config: CommandConfig, command: str, suffix: str | None = None) ->
             out = stack.enter_context(claim_folder(config.out, command, {digest(values): 0}))
             if (out / "config.yaml").exists():
                 warn(f"The earlier results are kept in {shelve(out)}.")
-        tracker = stack.enter_context(Tracker(config.tracking))
+        tracker = tracker or stack.enter_context(Tracker(config.tracking))
         run = new_run(command, config.name or command, values)
         record = Output(out, photos=isinstance(config, CasesConfig) and config.shows_patients)
         yield record

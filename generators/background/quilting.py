@@ -27,7 +27,8 @@ def quilt(
     guide = cv2.resize(guide, (columns, rows))
     draws = rng.random((rows, columns, _DRAWS), np.float32)
     tiles, colours, starts = dictionary.tiles, dictionary.colours, dictionary.starts
-    out = _quilt(tiles, colours, starts, clusters, guide, draws, *dictionary.thresholds.astype(np.float32))
+    out = np.zeros((rows * _STEP + OVERLAP, columns * _STEP + OVERLAP, 3), np.float32)
+    _quilt(out, tiles, colours, starts, clusters, guide, draws, *dictionary.thresholds.astype(np.float32))
     return out[: shape[0], : shape[1]]
 
 
@@ -58,6 +59,7 @@ def boundary_cut(error: Floats, total: Floats, cut: NDArray[np.int64]) -> None:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _quilt(
+    out: Floats,
     tiles: Floats,
     colours: Floats,
     starts: NDArray[np.int64],
@@ -66,12 +68,11 @@ def _quilt(
     draws: Floats,
     colour_limit: float,
     error_limit: float,
-) -> Floats:
+) -> None:
     rows, columns = clusters.shape
-    out = np.zeros((rows * _STEP + OVERLAP, columns * _STEP + OVERLAP, 3), np.float32)
-    errors = np.zeros((_DRAWS, TILE, TILE), np.float32)
-    total = np.zeros((TILE, OVERLAP), np.float32)
-    west, north = np.zeros(TILE, np.int64), np.zeros(TILE, np.int64)
+    errors, total = np.empty((_DRAWS, TILE, TILE), np.float32), np.empty((TILE, OVERLAP), np.float32)
+    west, north = np.empty(TILE, np.int64), np.empty(TILE, np.int64)
+    errors[:] = 0
     for row in range(rows):
         for column in range(columns):
             y, x = row * _STEP, column * _STEP
@@ -106,4 +107,3 @@ def _quilt(
                     if not row or i >= north[j]:
                         for channel in range(3):
                             out[np.uint64(y + i), np.uint64(x + j), channel] = tiles[chosen, i, j, channel]
-    return out

@@ -87,9 +87,10 @@ def _branch(
     parents, veins, children = (
         np.empty(CAPACITY, np.int64),
         np.empty(CAPACITY, np.bool_),
-        np.zeros(CAPACITY, np.int8),
+        np.empty(CAPACITY, np.int8),
     )
-    grids, in_view, old = np.full((2, SIDE * SIDE), EMPTY, np.int32), plan.in_view, len(old_places)
+    grids, in_view, old = np.empty((2, SIDE * SIDE), np.int32), plan.in_view, len(old_places)
+    children[:], grids[:] = 0, EMPTY
     forest = Forest(places, parents, veins, headings, children, grids, old)
 
     def add(point: int, place: complex, parent: int, kind: int) -> float:

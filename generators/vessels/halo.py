@@ -24,18 +24,18 @@ def add_halo(image: Floats, tree: Tree, frame: Frame, strength: float) -> None:
 
 def spread(tree: Tree, values: Floats, grid: Frame, sigma: float) -> Floats:
     """Values per mm of vessel as values per mm² of retina, blurred by `sigma` mm."""
-    sums = _summed(grid.to_pixels(tree.places), values * tree.steps * grid.scale**2, *grid.shape)
+    sums = np.zeros(grid.shape, np.float32)
+    _add(sums, grid.to_pixels(tree.places), values * tree.steps * grid.scale**2)
     return cv2.GaussianBlur(sums, (0, 0), sigma * grid.scale)
 
 
 @njit(cache=True, fastmath=True)
-def _summed(pixels: Places, values: Floats, height: int, width: int) -> Floats:
-    sums = np.zeros((height, width), np.float32)
+def _add(sums: Floats, pixels: Places, values: Floats) -> None:
+    height, width = sums.shape
     for point in range(len(pixels)):
         row, column = round(pixels[point].imag), round(pixels[point].real)
         if 0 <= row < height and 0 <= column < width:
             sums[row, column] += values[point]
-    return sums
 
 
 @njit(cache=True, fastmath=True)

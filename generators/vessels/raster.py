@@ -130,9 +130,9 @@ def _shade(
 ) -> None:
     height, width, _ = image.shape
     # A pixel belongs to the point that darkens it most, the nearer one if they are alike.
-    claims, distances = np.zeros((_STRIP, width), np.float32), np.zeros((_STRIP, width), np.float32)
-    owners = np.zeros((_STRIP, width), np.int32)
-    lowest, highest = np.empty((2, len(pixels)), np.float32)
+    claims, distances = np.empty((_STRIP, width), np.float32), np.empty((_STRIP, width), np.float32)
+    owners, claims[:] = np.empty((_STRIP, width), np.int32), 0
+    lowest, highest = radii.copy(), radii.copy()
     for point, parent in enumerate(parents):
         own, other, limit = pixels[point].imag, pixels[parent].imag, radii[point] + ramps[point]
         lowest[point], highest[point] = min(own, other) - limit, max(own, other) + limit

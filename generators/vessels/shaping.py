@@ -103,17 +103,18 @@ def _subdivide(places: Places, parents: Indices, main: Indices) -> tuple[Places,
 def capped_widths(tree: Tree) -> Floats:
     """Widths with no branch wider than its parent, on average or at the fork."""
     first = first_of_run(branch_starts(tree.parents), tree.parents)
-    return _cap(tree.widths, tree.parents, first, np.argsort(first, kind="stable"))
+    widths, (total, count) = tree.widths.copy(), np.zeros((2, len(first)))
+    _cap(widths, tree.parents, first, np.argsort(first, kind="stable"), total, count)
+    return widths
 
 
 @njit(cache=True)
-def _cap(widths: Floats, parents: Indices, first: Indices, order: Indices) -> Floats:
-    widths = widths.copy()
-    total, count = np.zeros(len(widths)), np.zeros(len(widths))
+def _cap(
+    widths: Floats, parents: Indices, first: Indices, order: Indices, total: Floats, count: Floats
+) -> None:
     for point in order:
         fork = parents[first[point]]
         if fork != first[point]:
             widths[point] = min(widths[point], widths[fork], total[first[fork]] / count[first[fork]])
         total[first[point]] += widths[point]
         count[first[point]] += 1
-    return widths

@@ -56,8 +56,9 @@ def step_lengths(places: Places, parents: Indices) -> Floats:
 @njit(cache=True)
 def main_children(parents: Indices, widths: Floats) -> Indices:
     """Each point's widest child, or itself at a tip."""
-    main = np.arange(len(parents))
+    main = parents.copy()
     for point, parent in enumerate(parents):
+        main[point] = point
         if parent != point and (main[parent] == parent or widths[point] >= widths[main[parent]]):
             main[parent] = point
     return main
@@ -102,8 +103,7 @@ def ease_downstream(values: Floats, parents: Indices, rates: Floats) -> Floats:
 @njit(cache=True)
 def first_of_run(starts: Mask, parents: Indices) -> Indices:
     """For each point, the nearest of `starts` at or above it."""
-    first = np.arange(len(parents))
+    first = parents.copy()
     for point, parent in enumerate(parents):
-        if not starts[point]:
-            first[point] = first[parent]
+        first[point] = point if starts[point] else first[parent]
     return first

@@ -79,7 +79,8 @@ def wind(
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _move(places: Places, parents: Indices, starts: Mask, sideways: Floats) -> Places:
     """A branch moves with the point that it leaves from, and slowly forgets that. None enters the fovea."""
-    moved, own, inherited = places.copy(), np.zeros_like(places), np.zeros_like(places)
+    moved, own, inherited = places.copy(), places.copy(), places.copy()
+    own[:] = inherited[:] = 0
     for point, parent in enumerate(parents):
         if parent != point:
             step = places[point] - places[parent]

@@ -38,8 +38,19 @@ class _Kernel:
         compile_together(self._dispatcher)
         return self._dispatcher
 
+    @cached_property
+    def _callee(self) -> Any:
+        """What another kernel calls. It needs no entry from Python, and is cached as part of its caller."""
+        import numba
+
+        return numba.njit(**self._options | {"cache": False, "no_cpython_wrapper": True})(self._function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._callee._numba_type_
+
     def __getattr__(self, name: str) -> Any:
-        # Numba finds a kernel that another calls through `_numba_type_`, `targetoptions` and `py_func`.
+        # Numba inlines a kernel through its `targetoptions` and `py_func`.
         if name.startswith("__"):
             raise AttributeError(name)
         return getattr(self._dispatcher, name)

@@ -124,7 +124,9 @@ def split_segments(skeleton: Mask, merge: float = 3.0) -> Segments:
     """
     padded = _framed(skeleton)
     stride = padded.shape[1]
-    path, starts = _trace(padded.view(np.uint8).ravel(), np.flatnonzero(padded), stride)
+    path, starts = _trace(
+        padded.view(np.uint8).ravel(), np.zeros(padded.size, np.uint8), np.flatnonzero(padded), stride
+    )
     points = np.column_stack(np.divmod(path, stride)[::-1]) - 1
     tips = np.column_stack([starts[:-1], starts[1:] - 1])
     _, first, ends = np.unique(path[tips], return_index=True, return_inverse=True)
@@ -149,17 +151,16 @@ _IS_NODE = np.array([int(links).bit_count() != 2 for links in _LINKS])
 
 
 @njit(cache=True)
-def _trace(image: Bytes, pixels: Indices, stride: int) -> tuple[Indices, Indices]:
+def _trace(image: Bytes, unwalked: Bytes, pixels: Indices, stride: int) -> tuple[Indices, Indices]:
     """Walk every link once: from the nodes, then round the loops that have none."""
     steps = _steps(stride)
-    unwalked = np.zeros(image.size, np.uint8)
     for pixel in pixels:
         code = _neighbourhood(image, pixel, stride)
         unwalked[pixel] = _LINKS[code]
         image[pixel] = 3 if _IS_NODE[code] else 1
     path = np.empty(4 * len(pixels), np.intp)
-    starts = np.zeros(2 * len(pixels) + 1, np.intp)
-    size = count = 0
+    starts = np.empty(2 * len(pixels) + 1, np.intp)
+    size = count = starts[0] = 0
     for wanted in (3, 1):
         for origin in pixels:
             alone = wanted == 3 and _neighbourhood(image, origin, stride) == 0
