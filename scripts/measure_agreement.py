@@ -17,7 +17,7 @@ import numpy as np
 
 import fundusbench
 from fundusbench.benchmark.console import print_table
-from fundusbench.benchmark.studies.measure.agreement import FILE
+from fundusbench.benchmark.studies.measure.agreement import FILE, pipeline_identity
 from fundusbench.benchmark.studies.measure.pipeline import Pipeline
 from fundusbench.benchmark.tables import write_json
 from fundusbench.core.biomarkers.definitions import MAIN, title
@@ -85,7 +85,7 @@ def main() -> None:
         "their widths are as a person drew them.": hrf(Path(os.environ["FUNDUSBENCH_DATA"])),
     }
     tables = [{"title": caption, "rows": list(rows(pairs))} for caption, pairs in references.items()]
-    write_json(FILE, {"segmenter": UNet().identity(), "references": tables})
+    write_json(FILE, {"identity": pipeline_identity(), "references": tables})
     for each in tables:
         print_table(each["rows"], each["title"])
 

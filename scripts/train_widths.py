@@ -26,7 +26,7 @@ from fundusbench.metrics.measuring.measure import measure_trees
 from fundusbench.metrics.measuring.reference import disc_of
 from fundusbench.metrics.measuring.sections import fit_sections
 
-ATLASES, WIDTHS, EACH = ("hrf", "fives", "hrf", "chase", "hrf"), (768, 1024, 1168), 50
+ATLASES, WIDTHS, EACH = ("hrf", "fives", "hrf", "chase", "hrf"), (768, 1024, 1168), 60
 VARIED = [
     "generator.spread=[0.8,1.3]",
     "generator.view.centre=either",
@@ -86,13 +86,12 @@ def train(features: Floats, errors: Floats, weights: Floats) -> Arrays:
 
 def main() -> None:
     cv2.setNumThreads(1)
-    rng, rows, roundness = stream("widths"), [], []
-    for case in phantoms():
-        rows += examples(case, rng)
-        roundness.append(case.record["roundness"])
+    rng = stream("widths")
+    rows = [row for case in phantoms() for row in examples(case, rng)]
     arrays = train(*map(np.concatenate, zip(*rows, strict=True)))
-    save_archive(FILE, KIND, FORMAT, {}, arrays | {"roundness": np.median(roundness)})
-    print(f"Trained on {len(roundness)} phantoms, whose median roundness is {np.median(roundness):.3f}.")
+    usual = np.mean([case.record["roundness"] for case in fundusbench.Phantoms(EACH, "train")])
+    save_archive(FILE, KIND, FORMAT, {}, arrays | {"roundness": usual})
+    print(f"Trained on {len(rows)} pictures. The default camera's vessels have a roundness of {usual:.3f}.")
 
 
 if __name__ == "__main__":

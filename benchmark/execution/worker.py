@@ -31,6 +31,9 @@ THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
     *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
 )
+# Each case needs the same large arrays. By default glibc hands them back to the system and asks for them
+# again, which takes a tenth of the time at full size.
+_KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 _MOST_KEPT = 64
 # It gets the parent's import path, and not the working folder, which may hold a `random.py`.
 _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
@@ -53,7 +56,7 @@ class Worker:
     """The parent's handle. With `one_thread`, numerical libraries in the child keep to one core."""
 
     def __init__(self, one_thread: bool = True) -> None:
-        self._environment = dict.fromkeys(THREAD_VARIABLES, "1") if one_thread else {}
+        self._environment = dict.fromkeys(THREAD_VARIABLES, "1") | _KEEP_MEMORY if one_thread else {}
         self._process: subprocess.Popen[bytes] | None = None
         self._sent: list[str] = []
         self._closed = False

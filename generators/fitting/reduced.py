@@ -1,6 +1,6 @@
 """A labelled picture at one scale on the retina, and the spots that stand out in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -30,6 +30,7 @@ class Reduced:
     places: Places
     red: Floats
     green: Floats
+    _greens: dict[float, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, image: Image, fov: Mask, vessels: Mask, frame: Frame) -> Self:
@@ -46,8 +47,14 @@ class Reduced:
 
     def band(self, layer: Floats, fine: float, coarse: float) -> Floats:
         """Detail between two Gaussians' sigmas, in mm."""
-        blurred = [cv2.GaussianBlur(layer, (0, 0), sigma * self.frame.scale) for sigma in (fine, coarse)]
-        return blurred[0] - blurred[1]
+        return self._blurred(layer, fine) - self._blurred(layer, coarse)
+
+    def _blurred(self, layer: Floats, sigma: float) -> Floats:
+        """Most probes read green, and at the same few scales."""
+        kept = self._greens if layer is self.green else {}
+        if sigma not in kept:
+            kept[sigma] = cv2.GaussianBlur(layer, (0, 0), sigma * self.frame.scale)
+        return kept[sigma]
 
     def deviation(self, layer: Floats) -> float:
         return float(1.4826 * np.median(np.abs(layer[self.clear][::5])))

@@ -49,7 +49,7 @@ def correction(features: Floats) -> Floats:
     for layer in range(2):
         state = np.maximum(state @ network[f"weights{layer}"] + network[f"biases{layer}"], 0)
     error = MOST * (state @ network["weights2"] + network["biases2"])[:, 0].clip(-1, 1)
-    # No picture shows how much wider a vessel is than its shadow at half depth, so that is the usual factor.
+    # No picture shows how much wider a vessel is than its shadow at half depth, so it takes a usual factor.
     return network["roundness"] * np.exp(error)
 
 

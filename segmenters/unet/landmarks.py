@@ -31,12 +31,12 @@ def one_disc(disc: Floats, cup: Floats) -> tuple[Floats, Floats]:
 
 
 def disc_circle(disc: Floats, scale: Scale) -> Disc | None:
-    """The circle with the disc's centre and area, in the photograph's pixels."""
+    """The disc's centre and its longer semi-axis, which a tilt does not shorten, in the photograph's pixels."""
     rows, columns = np.nonzero(disc >= 0.5)
     if len(rows) < _LEAST_DISC:
         return None
     x, y = scale.points_to_photo((columns.mean(), rows.mean())).tolist()
-    return Disc(x, y, float(np.sqrt(len(rows) / np.pi)) / scale.factor)
+    return Disc(x, y, 2 * float(np.linalg.eigvalsh(np.cov(rows, columns))[1]) ** 0.5 / scale.factor)
 
 
 def fovea_point(fovea: Floats, scale: Scale) -> Point | None:
