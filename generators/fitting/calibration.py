@@ -61,7 +61,7 @@ def calibrate(targets: list[Target], typical: Synthesis, rounds: int, map: Mappe
     )
     real = np.array([in_tolerances(target.readings) for target in targets])
     steps = np.array([in_steps(target.start.traits) for target in targets]).clip(LOWEST, HIGHEST)
-    steps = _with_first_moves(steps, real, typical, solver)
+    steps = _with_first_moves(steps, real, typical, solver, map)
     gaps = np.full_like(real, np.nan)
     phantoms_needed = max(_FEWEST_PHANTOMS, min(_FEWEST_PIXELS / np.prod(typical.atlas.size), 100))
     for done in range(1, rounds + 1):
@@ -84,7 +84,7 @@ def calibrate(targets: list[Target], typical: Synthesis, rounds: int, map: Mappe
     return Calibration(traits, done, converged, _on_limit(steps, free), _by_measure(gaps))
 
 
-def _with_first_moves(steps: Floats, real: Floats, typical: Synthesis, solver: Solver) -> Floats:
+def _with_first_moves(steps: Floats, real: Floats, typical: Synthesis, solver: Solver, map: Mapper) -> Floats:
     """Moves all eyes as the typical one must. That takes one phantom, where a round takes one per eye."""
     for number in range(_FIRST_MOVES):
         eye = replace(
@@ -92,7 +92,8 @@ def _with_first_moves(steps: Floats, real: Floats, typical: Synthesis, solver: S
         )
         # Lesions are a matter of single eyes.
         names = [name for name in typical.measures if MEASURES[name].axes != "lesion"]
-        gaps = real - in_tolerances(measure_phantom(replace(eye, measures=names)))
+        (readings,) = map(measure_phantom, [replace(eye, measures=names)])
+        gaps = real - in_tolerances(readings)
         steps = (steps + solver.free * solver.shared_move(steps, gaps)).clip(LOWEST, HIGHEST)
     return steps
 

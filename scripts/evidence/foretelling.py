@@ -19,9 +19,10 @@ _STAGES = {
     "background": "Patches without vessels",
     "disc": "The disc",
 }
+_LARGE = ["n=30", "curves.n=10"]  # Large photographs would else take hours.
 _EXPERIMENTS = {
-    "fives": ["experiment=foretell_folder"],
-    "hrf": ["experiment=foretell_hrf", "atlases=[builtin,pixels]"],
+    "fives": ["experiment=foretell_folder", "atlases=[fitted]", *_LARGE],
+    "hrf": ["experiment=foretell_hrf", "atlases=[builtin]", *_LARGE],
     "stare": ["experiment=foretell_stare"],
 }
 _TINY = (

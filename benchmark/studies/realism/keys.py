@@ -100,7 +100,7 @@ class RealismConfig(EvaluatorConfig):
     )
     fit_on: dict[str, Any] = knob({}, "Data set keys that choose other images to fit on, as {split:all}.")
     train_on: dict[str, Any] = knob({}, "Likewise, other images to train on, as {subset:glaucoma}.")
-    unet: UNet = field(default_factory=lambda: UNet(steps=1000))
+    unet: UNet = field(default_factory=lambda: UNet(steps=1000, two_sizes=False))
     judge: JudgeKeys = field(default_factory=JudgeKeys)
     curves: Curves = field(default_factory=Curves)
     training: TrainingKeys = field(default_factory=TrainingKeys)

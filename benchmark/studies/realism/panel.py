@@ -57,8 +57,9 @@ def choose_panel(config: RealismConfig) -> Panel:
 
 
 def _unet(config: RealismConfig) -> UNet:
-    """The shipped weights were not trained for the panel's few steps, and would refuse that key."""
-    return config.unet if config.retrains else dataclasses.replace(config.unet, steps=UNet.steps)
+    """The shipped weights were not trained by the panel's quick recipe, and would refuse its keys."""
+    usual: dict[str, Any] = {"steps": UNet.steps, "two_sizes": UNet.two_sizes}
+    return config.unet if config.retrains else dataclasses.replace(config.unet, **usual)
 
 
 def _chosen(config: RealismConfig) -> dict[str, Segmenter]:
