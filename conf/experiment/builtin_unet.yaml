@@ -20,7 +20,7 @@ segmenter.depth: 5
 segmenter.patch: 128
 segmenter.batch: 6
 segmenter.augmentation: 0.7
-segmenter.steps: 18000
+segmenter.steps: 14000
 segmenter.kind_steps: 8000
-segmenter.crossing_steps: 9000
-segmenter.landmark_steps: 6000
+segmenter.crossing_steps: 7500
+segmenter.landmark_steps: 5000
