@@ -1,11 +1,12 @@
 """Opens a picture file of any format, and names the file if it cannot be read."""
 
 import gzip
+import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import PIL.Image
 
@@ -50,10 +51,9 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
     """The file, and the library that reads it."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         # The libraries warn of odd tags, and may quote them.
-        with opener(path, "rb") as file, warnings.catch_warnings(action="ignore"):
+        with _unpacked(path) as file, warnings.catch_warnings(action="ignore"):
             start = file.read(132)
             file.seek(0)
             marks = {b"II": "tifffile", b"MM": "tifffile", b"\x93N": "numpy"}
@@ -69,6 +69,11 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
         raise InputError(
             f"{path} cannot be read ({cause}). It may be cut off or damaged: copy or export it again."
         ) from error
+
+
+def _unpacked(path: Path) -> IO[bytes]:
+    """Given a gzip stream, Pillow 13.1 would read no more than the packed file's length."""
+    return io.BytesIO(gzip.decompress(path.read_bytes())) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
 def _is_deep(path: Path) -> bool:
