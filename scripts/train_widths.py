@@ -1,4 +1,4 @@
-"""Trains the built-in measurer's correction of widths, on training phantoms, in about three minutes.
+"""Trains the built-in measurer's correction of widths, on training phantoms, in a few minutes.
 
     python scripts/train_widths.py
 

@@ -105,9 +105,7 @@ def fit_sections(trees: Sequence[Branches], image: Image, fov: Mask, disc: Disc)
     start = np.maximum(0.9 * stretches.mean(widths[used]) / factor, 1)
     x, y, field_radius = fov_circle(fov)
     outward = (np.abs(stretches.mean(points[used]) - complex(x, y)) / field_radius) ** 2
-    fit = SectionFit(
-        offsets, kinds[used][stretches.firsts], start, outward - outward.mean(), radius
-    )
+    fit = SectionFit(offsets, kinds[used][stretches.firsts], start, outward - outward.mean(), radius)
     distances = np.abs(stretches.mean(points[used]) - disc.centre) / disc.radius
     for turn in range(_ROUNDS):
         sections, counts = _sections(stretches, fit, green, shown, without_neighbours=turn > 0)

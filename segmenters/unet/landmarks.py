@@ -31,7 +31,7 @@ def one_disc(disc: Floats, cup: Floats) -> tuple[Floats, Floats]:
 
 
 def disc_circle(disc: Floats, scale: Scale) -> Disc | None:
-    """The disc's centre and its longer semi-axis, which a tilt does not shorten, in the photograph's pixels."""
+    """In the photograph's pixels. The radius is the longer semi-axis, which a tilt does not shorten."""
     rows, columns = np.nonzero(disc >= 0.5)
     if len(rows) < _LEAST_DISC:
         return None

@@ -16,12 +16,12 @@ class Patches:
     """Cuts batches at random places and angles.
 
     Args:
-        strength: Multiplies every change of size, shape, contrast, sharpness, noise and clutter; 0 makes none.
+        strength: Multiplies every change of size, shape, contrast, blur, noise and clutter; 0 makes none.
     """
 
     def __init__(self, side: int, strength: float, rng: np.random.Generator) -> None:
         self.side, self.strength, self.rng = side, strength, rng
-        self._grid = np.dstack(np.indices((side, side), np.float32)[::-1] - side / 2)
+        self._grid = np.dstack(np.meshgrid(*[np.arange(side, dtype=np.float32) - side / 2] * 2))
         self._noises = [smooth_field(rng, sigma, 2) for sigma in (0.5, 0.9, 1.6)]
         self._bends = [smooth_field(rng, sigma, 2) * sigma for sigma in (3, 5, 9)]
         self._shading = smooth_field(rng, 30, 1)

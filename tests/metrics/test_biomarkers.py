@@ -208,6 +208,17 @@ def test_widths_follow_the_photograph_and_not_the_masks():
     )
 
 
+def test_the_correction_takes_out_most_of_what_a_strong_reflex_adds():
+    def crae(reflex, corrected):
+        cases = fundusbench.generate(
+            4, overrides=["generator.width=1024", f"generator.vessels.reflex={reflex}"]
+        )
+        return np.array([calibres(case, image=case.image, corrected=corrected)[0] for case in cases])
+
+    plain, corrected = (np.mean(crae(1.7, each) / crae(0.7, each) - 1) for each in (False, True))
+    assert abs(corrected) < plain / 2, (plain, corrected)
+
+
 def test_a_photograph_without_vessels_gives_no_calibres():
     assert np.isnan(calibres(phantom(0), image=np.full_like(phantom(0).image, 90))).all()
 

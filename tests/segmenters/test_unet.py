@@ -13,6 +13,8 @@ from fundusbench.generators.phantom import Phantom
 from fundusbench.metrics.scoring import score
 from fundusbench.segmenters.inference import open_session
 from fundusbench.segmenters.unet import UNet
+from fundusbench.segmenters.unet.examples import FIXED_POINT, Example
+from fundusbench.segmenters.unet.patches import Patches
 
 TINY = UNet(diameter=256, width=8, depth=2, steps=4, batch=4, patch=64)
 
@@ -75,6 +77,19 @@ def test_training_learns(torch, phantoms, tmp_path):
     trained = UNet(weights=str(tmp_path / "a.model"))
     assert dice(trained, phantoms[3]) > 0.55
     assert trained.seen() == {case.fingerprint for case in phantoms[:3]}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_stay_on_their_vessels_however_a_patch_is_bent(seed):
+    rng, vessels = np.random.default_rng(seed), np.zeros((400, 400), np.uint8)
+    vessels[:, np.arange(400) % 24 < 6] = 1
+    planes = np.dstack([vessels * np.int16(-8 * FIXED_POINT)] * 3)
+    example = Example("a", planes, np.dstack([vessels, vessels | 1]) * np.uint8(255), np.array([[200, 200]]))
+    inputs, truths = Patches(64, 0.7, rng).batch([example], 30, rng)
+    pairs = zip(inputs[..., 0], truths[..., 0], strict=True)
+    assert (
+        np.quantile([np.corrcoef(green.ravel(), label.ravel())[0, 1] for green, label in pairs], 0.8) < -0.75
+    )
 
 
 def test_the_seed_decides_the_weights(torch, phantoms):

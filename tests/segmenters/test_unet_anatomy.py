@@ -13,8 +13,10 @@ from fundusbench.core.case import Photo
 from fundusbench.core.errors import InputError
 from fundusbench.core.label_codings import split_av
 from fundusbench.core.picture import Picture
+from fundusbench.core.scale import Scale
 from fundusbench.segmenters.unet import UNet
 from fundusbench.segmenters.unet.anatomy import CROSSINGS, Anatomy
+from fundusbench.segmenters.unet.landmarks import disc_circle
 from fundusbench.segmenters.unet.pieces import Pieces
 from fundusbench.segmenters.unet.planes import compress
 from fundusbench.segmenters.unet.views import View
@@ -81,6 +83,13 @@ def test_the_disc_cup_and_fovea_are_found(eye):
     found, true = UNet().anatomy(eye.photo).landmarks, eye.landmarks
     assert math.dist(found.disc, true.disc) < true.disc_radius / 4
     assert math.dist(found.fovea, true.fovea) < true.disc_radius / 2
+
+
+@pytest.mark.parametrize("degrees", [0, 35, 90])
+def test_a_tilted_disc_keeps_its_radius(degrees):
+    scale = Scale.of(np.ones((512, 512), bool), 256)
+    oval = cv2.ellipse(np.zeros(scale.fov.shape, np.uint8), (80, 90), (30, 22), degrees, 0, 360, 1, -1)
+    assert disc_circle(oval.astype(np.float32), scale).radius * scale.factor == pytest.approx(30.5, abs=0.5)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (9, 200), (64, 64)])

@@ -13,7 +13,6 @@ from fundusbench.benchmark import cli
 from fundusbench.benchmark.studies.measure import agreement
 from fundusbench.benchmark.tables import read_csv
 from fundusbench.core.image_files import write_png
-from fundusbench.segmenters.unet import UNet
 
 
 @pytest.fixture(scope="module")
@@ -84,4 +83,4 @@ def test_another_pipeline_is_not_given_the_figures_of_ours(eye, measure):
 
 def test_the_quoted_figures_are_those_of_the_shipped_weights():
     stored = json.loads(agreement.FILE.read_bytes())
-    assert stored["segmenter"] == UNet().identity(), "Run python scripts/measure_agreement.py."
+    assert stored["identity"] == agreement.pipeline_identity(), "Run python scripts/measure_agreement.py."
