@@ -173,7 +173,8 @@ def _apply(part: Any, settings: Settings, prefix: str) -> Any:
             hint = _type_hints(type(part))[field.name]
             value = convert(key, settings.pop(key), hint) if key in settings else value
             value = _add_entries(value, settings, key) if bare_type(hint) is dict else value
-        changes[field.name] = anchor(value) if getattr(field.metadata.get("knob"), "path", False) else value
+        meaning = field.metadata.get("knob")
+        changes[field.name] = anchor(value) if meaning and meaning.is_path(value) else value
     return dataclasses.replace(part, **changes) if changes else part
 
 

@@ -19,6 +19,12 @@ def swept(*words):
     return compose_plan(RunConfig, words, sweep=True).swept
 
 
+def test_a_folder_named_as_a_built_in_camera_does_not_hide_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "fives").mkdir()
+    assert compose(RunConfig, ["generator.atlas=fives"]).generator.atlas == "fives"
+
+
 @pytest.mark.parametrize("plus", ["", "+", "++"])
 @pytest.mark.parametrize(
     ("wrong", "right"),
