@@ -19,7 +19,7 @@ _HALF_DEPTH_NOTICE = (
     "drift and recovery. A tool that was tuned on these phantoms, as the built-in measurer was, is flattered."
 )
 _PHOTOGRAPH_NOTICE = (
-    "The built-in measurer takes widths from the photograph, at half depth. For the widths of the masks "
+    "The built-in measurer takes widths from the photograph. For the widths of the masks "
     "themselves, set measurer.photograph=false."
 )
 

@@ -41,11 +41,11 @@ class Listed(list):
 
 @pytest.fixture(scope="module")
 def found():
-    """The mean traits of an atlas fitted on two phantoms, with their simulated tracings as the labels."""
+    """The mean traits of an atlas fitted on four phantoms, with their simulated tracings as the labels."""
     atlas, phantom = Atlas.load(CAMERAS["fives"]), Phantom(width=850)
     usual = {name: np.array(trait.usual, float) for name, trait in TRAITS.items() if trait.measures}
     traits = draw_traits(atlas.traits, 0, 0.0, np.random.default_rng(0)) | usual | KNOWN
-    made = [phantom.render(phantom.draw_from(atlas, 0, traits, "known", name), name) for name in "ab"]
+    made = [phantom.render(phantom.draw_from(atlas, 0, traits, "known", name), name) for name in "abcd"]
     cases = Listed(
         replace(
             case,
@@ -56,7 +56,7 @@ def found():
         )
         for case in made
     )
-    fitted = fit_atlas(cases, Fitting(rounds=7, landmarks={case.id: case.landmarks for case in made}))
+    fitted = fit_atlas(cases, Fitting(rounds=5, landmarks={case.id: case.landmarks for case in made}))
     return {name: rows.mean(axis=0) for name, rows in fitted.traits.items()}
 
 
